@@ -1,0 +1,3 @@
+# Adversarial weight perturbation after the first epoch. Those steps take twice as long.
+awp:
+  enabled: true

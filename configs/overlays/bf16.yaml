@@ -1,0 +1,3 @@
+# Mixed precision for GPUs with bfloat16 (Ampere and later).
+trainer:
+  precision: bf16-mixed

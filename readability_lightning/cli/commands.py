@@ -1,0 +1,84 @@
+"""From arguments to a workflow, and from its result to the terminal."""
+
+import inspect
+import json
+from argparse import ArgumentError
+from collections.abc import Callable
+from typing import Any
+
+from docstring_parser import parse as parse_docstring
+from jsonargparse import ArgumentParser
+
+from readability_lightning.cli import display
+from readability_lightning.core.errors import UserError
+from readability_lightning.workflows import launch
+
+
+def train(name: str, args: list[str]) -> None:
+    from readability_lightning.workflows.train import train_command
+
+    run = train_command(name, args)
+    if run is not None and launch.slot() is None:
+        display.run_summary(run)
+
+
+def loop(name: str, args: list[str]) -> None:
+    from readability_lightning.workflows.loops import loop_command
+
+    result = loop_command(name, args)
+    if isinstance(result, dict):
+        print(json.dumps(result, indent=2))
+    elif result is not None:
+        display.predictions(result)
+
+
+def score(name: str, args: list[str]) -> None:
+    from readability_lightning.workflows.score import score
+
+    options = _parse(_parser_for(score), args)
+    table = score(**options)
+    if options["out"] is None:
+        display.predictions(table)
+    else:
+        print(f"Wrote {len(table)} rows to {options['out']}.")
+
+
+def evaluate(name: str, args: list[str]) -> None:
+    from readability_lightning.workflows.evaluate import evaluate
+
+    parser = _parser_for(evaluate)
+    parser.add_argument("--json", action="store_true", help="Print one JSON object.")
+    options = _parse(parser, args)
+    as_json = options.pop("json")
+    metrics = evaluate(**options)
+    if as_json:
+        print(json.dumps(metrics, indent=2))
+    else:
+        display.evaluation(metrics)
+
+
+def _parser_for(function: Callable[..., Any]) -> ArgumentParser:
+    """Positional parameters become paths, booleans flags, and a dict takes `--name.key VALUE`."""
+    docstring = parse_docstring(function.__doc__ or "")
+    helps = {parameter.arg_name: parameter.description for parameter in docstring.params}
+    parser = ArgumentParser(
+        prog=f"readability-lightning {function.__name__}", description=docstring.short_description, exit_on_error=False
+    )
+    for name, parameter in inspect.signature(function).parameters.items():
+        annotation = str(parameter.annotation)
+        if parameter.kind is not parameter.KEYWORD_ONLY:
+            parser.add_argument(name, nargs="+" if annotation.startswith("collections.abc.Seq") else None, help=helps[name])
+        elif parameter.annotation is bool:
+            parser.add_argument(f"--{name}", action="store_true", help=helps[name])
+        elif annotation.startswith("dict"):
+            parser.add_argument(f"--{name}", type=dict[str, list[str] | str], default={}, help=helps[name])
+        else:
+            parser.add_argument(f"--{name}", default=parameter.default, help=helps[name])
+    return parser
+
+
+def _parse(parser: ArgumentParser, args: list[str]) -> dict[str, Any]:
+    try:
+        return parser.parse_args(args).as_dict()
+    except ArgumentError as error:
+        raise UserError(f"{error}\nSee `{parser.prog} --help`.") from None

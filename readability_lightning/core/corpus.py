@@ -1,0 +1,92 @@
+"""The one shape that every task's data takes: documents, and the units that are rated in them."""
+
+import hashlib
+import json
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from readability_lightning.core.table import Table
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """One unit a table row, in the table's order. `units` and `labels` are indexed by line number.
+
+    Columns of `units`, to which a task may add:
+        id: the row's id.
+        document: its position in `texts`.
+        kind: a category by which metrics are also reported, or "".
+        group: rows that share one stay in one fold; "" for none.
+        always_train: the row belongs to no validation fold.
+        problem: why the row cannot be scored, or "".
+    """
+
+    source: str
+    texts: list[str]
+    units: pd.DataFrame
+    labels: pd.DataFrame
+    """The label columns as written; none if the table was read for scoring."""
+
+    @classmethod
+    def of(cls, table: Table, texts: list[str], labels: Sequence["pd.Series[str]"], **columns: Any) -> "Corpus":
+        index = table.cells.index
+        defaults = {"kind": "", "group": "", "always_train": False, "problem": ""}
+        units = pd.DataFrame(defaults | {k: v for k, v in columns.items() if v is not None}, index=index)
+        return cls(table.name, texts, units, pd.DataFrame({label.name: label for label in labels}, index=index))
+
+    def __len__(self) -> int:
+        return len(self.units)
+
+    def take(self, rows: np.ndarray) -> "Corpus":
+        """The rows that a mask or a list of positions selects."""
+        return replace(self, units=self.units.iloc[rows], labels=self.labels.iloc[rows])
+
+    @property
+    def usable(self) -> np.ndarray:
+        return (self.units["problem"] == "").to_numpy()
+
+    @property
+    def labelled(self) -> np.ndarray:
+        return np.any([self.labels[name].str.strip() != "" for name in self.labels], axis=0)
+
+    def documents(self) -> dict[int, np.ndarray]:
+        """The positions of each document's usable rows."""
+        rows = np.flatnonzero(self.usable)
+        groups = pd.Series(rows).groupby(self.units["document"].to_numpy()[rows]).indices
+        return {document: rows[members] for document, members in groups.items()}
+
+    @cached_property
+    def text_hashes(self) -> np.ndarray:
+        """For each row, a hash of its document that ignores case, spacing and punctuation."""
+        return np.array([_text_hash(text) for text in self.texts])[self.units["document"].to_numpy()]
+
+    def fingerprint(self) -> str:
+        """Changes with anything that training reads."""
+        content = [self.texts, self.units.to_numpy().tolist(), self.labels.to_numpy().tolist()]
+        return hashlib.sha256(json.dumps(content).encode()).hexdigest()
+
+
+def _text_hash(text: str) -> str:
+    text = unicodedata.normalize("NFKC", text).casefold()
+    ignored = {ord(c): None for c in set(text) if unicodedata.category(c)[0] in "PZC"}
+    return hashlib.sha256((text.translate(ignored) or text).encode()).hexdigest()[:16]
+
+
+@dataclass
+class Example:
+    """A tokenised document with U units."""
+
+    tokens: np.ndarray
+    """(T,) token ids, without the backbone's opening and closing tokens."""
+    rows: np.ndarray
+    """(U,) the units' positions in the corpus."""
+    ranges: dict[str, np.ndarray]
+    """(U, 2) token ranges, end exclusive. `text` is the unit's own text; a task may add others."""
+    features: dict[str, np.ndarray] = field(default_factory=dict)
+    """(U,) anything else that the task's network reads."""

@@ -1,0 +1,31 @@
+"""Failures that the command line reports in a few lines, without a traceback."""
+
+from collections.abc import Iterable
+
+
+class Failure(Exception):
+    """Work that could not be finished."""
+
+    status = 1
+
+
+class UserError(Failure):
+    """A mistake in a command, config or file. The message says what, where and what to do."""
+
+    status = 2
+
+
+def require(condition: object, message: str) -> None:
+    if not condition:
+        raise UserError(message)
+
+
+def some(items: Iterable[object], limit: int = 5) -> str:
+    """Quote the first few items. Quoting also keeps control characters out of the terminal."""
+    names = [str(item) for item in items]
+    shown = ", ".join(repr(name[:60]) for name in names[:limit])
+    return shown if len(names) <= limit else f"{shown} and {len(names) - limit} more"
+
+
+def first_line(error: BaseException) -> str:
+    return next(iter(str(error).strip().splitlines()), type(error).__name__)

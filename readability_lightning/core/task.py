@@ -1,0 +1,73 @@
+"""The contract between a task and the shared code, which never asks which task it has."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any, ClassVar
+
+import numpy as np
+
+from readability_lightning.core.corpus import Corpus, Example
+from readability_lightning.core.settings import DataSettings, ModelSettings
+from readability_lightning.core.table import Table
+from readability_lightning.core.targets import Target
+from readability_lightning.core.tokenizer import Tokenizer
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """All that encoding and a network depend on, besides the backbone and the weights."""
+
+    settings: Any
+    """The task's `model_settings`."""
+    outputs: int
+    facts: dict[str, Any]
+    """What `Task.learn_facts` found, as JSON."""
+    tokenizer: Tokenizer
+
+
+class Task(ABC):
+    """A package under `tasks/` that holds `TASK`, `network.TaskNetwork` and `module.TaskModule`.
+
+    The last two need torch, so they are imported only on use.
+    """
+
+    id_column: ClassVar[str] = "id"
+    """Heads every table of predictions."""
+    submission_names: ClassVar[dict[str, str]] = {}
+    """Kaggle's names for predicted columns, where they differ from ours."""
+    data_settings: ClassVar[type[DataSettings]] = DataSettings
+    model_settings: ClassVar[type[ModelSettings]] = ModelSettings
+
+    @property
+    def name(self) -> str:
+        return type(self).__module__.rpartition(".")[2]
+
+    @property
+    def network_class(self) -> Any:
+        return import_module(".network", type(self).__module__).TaskNetwork
+
+    @property
+    def module_class(self) -> Any:
+        return import_module(".module", type(self).__module__).TaskModule
+
+    @abstractmethod
+    def read(self, table: Table, settings: Any, labelled: bool) -> Corpus:
+        """One unit a row. A row that cannot be used keeps its place and gets a `problem`."""
+
+    @abstractmethod
+    def learn_target(self, corpus: Corpus) -> Target: ...
+
+    def learn_facts(
+        self, training: Corpus, true: np.ndarray, kinds: list[str], settings: Any, tokenizer: Tokenizer
+    ) -> dict[str, Any]:
+        """What the model keeps from its training rows. `kinds` are those of every fold."""
+        return {}
+
+    def screen(self, corpus: Corpus, blueprint: Blueprint) -> Corpus:
+        """Give a `problem` to the rows that this model in particular cannot score."""
+        return corpus
+
+    @abstractmethod
+    def encode(self, corpus: Corpus, blueprint: Blueprint) -> list[Example]:
+        """One example for each of `corpus.documents()`."""

@@ -1,0 +1,99 @@
+"""Splitting rows into folds so that no text or group stands on both sides of a split."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from readability_lightning.core.corpus import Corpus
+from readability_lightning.core.errors import require, some
+from readability_lightning.core.settings import DataSettings
+from readability_lightning.core.table import numbers
+from readability_lightning.data.tables import read_table
+
+ALWAYS_TRAIN = -1
+HOLDOUT = -2
+
+Fold = int | str
+"""A fold's number, or "all" for a model that trains on every fold."""
+
+
+def training_rows(folds: np.ndarray, fold: Fold) -> np.ndarray:
+    return (folds != HOLDOUT) & ~validation_rows(folds, fold)
+
+
+def validation_rows(folds: np.ndarray, fold: Fold) -> np.ndarray:
+    return np.isin(folds, [] if fold == "all" else [fold])
+
+
+def linked_rows(corpus: Corpus) -> np.ndarray:
+    """Number the sets of rows that a shared text or group links, however indirectly or in whatever order."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    texts = np.unique(corpus.text_hashes, return_inverse=True)[1]
+    names = corpus.units["group"].str.strip().to_numpy(str)
+    groups = np.unique(names, return_inverse=True)[1] + texts.max() + 1
+    named, nodes = names != "", groups.max() + 1
+    links = coo_array((np.ones(named.sum()), (texts[named], groups[named])), shape=(nodes, nodes))
+    return connected_components(links, directed=False)[1][texts]
+
+
+def split(corpus: Corpus, strata: np.ndarray, settings: DataSettings) -> np.ndarray:
+    """Each row's fold, ALWAYS_TRAIN or HOLDOUT."""
+    groups = linked_rows(corpus)
+    fixed = np.isin(groups, groups[corpus.units["always_train"].to_numpy()])
+    if settings.folds_file:
+        return _read_folds(settings.folds_file, corpus, groups, fixed)
+    folds = np.full(len(corpus), ALWAYS_TRAIN)
+    free = np.random.default_rng(settings.split_seed).permutation(np.unique(groups[~fixed]))
+    held = max(1, round(settings.holdout * len(free))) if settings.holdout else 0
+    require(
+        len(free) - held >= settings.folds,
+        f"{corpus.source} has {max(len(free) - held, 0)} groups to split, fewer than the {settings.folds} folds. "
+        "Rows with the same text or group count as one.\nLower --data.folds, or add data.",
+    )
+    folds[np.isin(groups, free[:held])] = HOLDOUT
+    rest = np.isin(groups, free[held:])
+    folds[rest] = _stratified_folds(strata[rest], groups[rest], settings.folds, settings.split_seed)
+    return folds
+
+
+def _stratified_folds(strata: np.ndarray, groups: np.ndarray, count: int, seed: int) -> np.ndarray:
+    from sklearn.model_selection import StratifiedGroupKFold
+
+    if np.bincount(strata).max() < count:
+        strata = np.zeros_like(strata)
+    folds = np.empty(len(groups), dtype=int)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The least populated class")
+        splitter = StratifiedGroupKFold(count, shuffle=True, random_state=seed)
+        for fold, (_, rows) in enumerate(splitter.split(groups, strata, groups)):
+            folds[rows] = fold
+    for empty in np.setdiff1d(range(count), folds):  # scikit-learn can leave a fold empty
+        fullest = pd.Series(groups).groupby(folds).nunique().idxmax()
+        folds[groups == groups[folds == fullest].min()] = empty
+    return folds
+
+
+def _read_folds(path: str, corpus: Corpus, groups: np.ndarray, fixed: np.ndarray) -> np.ndarray:
+    table = read_table(path)
+    column, ids = table.find("fold"), corpus.units["id"]
+    require(column is not None, f"{path} needs ids in its first column, and a column named 'fold'.")
+    saved = pd.Series(numbers(column, path), index=table.cells.iloc[:, 0].str.strip())
+    require(saved.index.is_unique, f"{path} repeats the id {some(saved.index[saved.index.duplicated()])}.")
+    missing = ids[~ids.isin(saved.index)]
+    require(missing.empty, f"{path} gives no fold for the id {some(missing)}. Was it made for other data?")
+    folds = np.where(fixed, ALWAYS_TRAIN, saved[ids].to_numpy())
+    found = np.setdiff1d(folds, [ALWAYS_TRAIN, HOLDOUT])
+    require(
+        len(found) >= 2 and (found == np.arange(len(found))).all(),
+        f"{path} must number two or more folds from 0 without gaps, but has {some(f'{f:g}' for f in found)}.",
+    )
+    torn = ids[pd.Series(folds).groupby(groups).transform("nunique").to_numpy() > 1]
+    require(
+        torn.empty,
+        f"{path} puts rows with the same text or group in different folds, which would leak: {some(torn)}.\n"
+        "Leave out --data.folds_file to make a new split.",
+    )
+    return folds.astype(int)

@@ -1,0 +1,71 @@
+"""The one place that reads users' files."""
+
+import csv
+import io
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from readability_lightning.core.errors import UserError, require, some
+from readability_lightning.core.table import Table
+
+PathLike = str | os.PathLike[str]
+Source = PathLike | Sequence[str] | pd.DataFrame
+
+SAMPLES = Path(__file__).parents[1] / "samples"
+
+
+def locate(path: PathLike) -> Path:
+    """`sample:readability/train.csv` names a file that ships with the package."""
+    name = os.fspath(path)
+    return SAMPLES / name.removeprefix("sample:") if name.startswith("sample:") else Path(name).expanduser()
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise UserError(f'{path} is not UTF-8 text. Save it as UTF-8 ("CSV UTF-8" in a spreadsheet).') from None
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def read_table(source: Source) -> Table:
+    """Read a delimited file, a .txt file, a DataFrame or a list of texts. Every cell stays text."""
+    if not isinstance(source, str | os.PathLike):
+        frame = source if isinstance(source, pd.DataFrame) else pd.DataFrame({"text": list(source)})
+        cells = frame.astype(object).where(frame.notna(), "").astype(str).rename(columns=str)
+        return Table(cells.set_axis(range(1, len(cells) + 1)))
+    path = locate(source)
+    text = read_text(path)
+    require("\0" not in text, f"{path} is not UTF-8 text: it holds NUL bytes. Save it as UTF-8.")
+    if path.suffix.lower() == ".txt":
+        return Table(pd.DataFrame({"id": [path.stem], "text": [text]}, index=[1]), path)
+    return Table(_parse_delimited(text, path), path)
+
+
+def _parse_delimited(text: str, path: Path) -> pd.DataFrame:
+    # pandas pads short rows, shifts long ones and reports no line numbers.
+    csv.field_size_limit(2**31 - 1)
+    first = text.lstrip("\n").partition("\n")[0]
+    reader = csv.reader(io.StringIO(text), delimiter=max(",;\t", key=first.count), strict=True)
+    rows, line = {}, 1
+    try:
+        for row in reader:
+            if any(cell.strip() for cell in row):
+                rows[line] = row
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise UserError(f"{path}, line {line}: {error}. Check the quotation marks in that row.") from None
+    require(len(rows) > 1, f"{path} needs a line of column names and at least one row.")
+    header = rows.pop(min(rows))
+    for line, row in rows.items():
+        if len(row) != len(header):
+            raise UserError(
+                f"{path}, line {line}: {len(row)} cells, but the first line names {len(header)} columns "
+                f"({some(header)}).\nThe column names must come first, and a cell that holds the delimiter "
+                "needs quotation marks."
+            )
+    return pd.DataFrame(list(rows.values()), index=list(rows), columns=header, dtype=str)

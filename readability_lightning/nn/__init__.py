@@ -1,0 +1,1 @@
+"""Backbones, batches and pooling: torch without Lightning."""

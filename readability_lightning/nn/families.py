@@ -1,0 +1,72 @@
+"""Where backbone families differ. One that is not listed gets the defaults.
+
+Differences that can be observed (special tokens, unused parameters, the number of hidden states,
+the stack of layers) are not listed: `backbone.py` observes them.
+"""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+FINAL_NORM = re.compile(r"(encoder\.)?(ln_f|final_norm|final_layer_norm|layer_norm|norm|ln)\.")
+"""Parameters outside the stack of layers that sit above it; all others sit below."""
+
+
+@dataclass(frozen=True)
+class Family:
+    reserved_positions: int = 0
+    """Position embeddings that no token can use."""
+    unlimited: bool = False
+    """Relative positions only, so any length runs."""
+    causal: bool = False
+    """A token sees only what precedes it."""
+    autocast: bool = True
+    """False where attention fails in mixed precision; the backbone then runs in float32."""
+    fixed_padding: int | None = None
+    """Outputs depend on the padding, so a window is always padded to the next multiple of this."""
+
+
+_ROBERTA = Family(reserved_positions=2)
+
+_FAMILIES = {
+    "roberta": _ROBERTA,
+    "xlm-roberta": _ROBERTA,
+    "camembert": _ROBERTA,
+    "longformer": _ROBERTA,
+    "mpnet": _ROBERTA,
+    "deberta": Family(autocast=False),
+    "funnel": Family(unlimited=True, fixed_padding=32),
+    "gpt2": Family(causal=True),
+    "xlnet": Family(unlimited=True),
+}
+
+
+def family_of(config: Any) -> Family:
+    return _FAMILIES.get(config.model_type, Family())
+
+
+def longest_input(config: Any) -> int | None:
+    """The most tokens that the backbone takes at once, or None if it has no limit."""
+    family = family_of(config)
+    if family.unlimited or not getattr(config, "position_biased_input", True):  # the latter is DeBERTa's
+        return None
+    positions = getattr(config, "max_position_embeddings", None)
+    return positions - family.reserved_positions if positions else None
+
+
+def prepare_config(config: Any, dropout: float | None) -> None:
+    """Set every dropout rate, under whatever name, and turn off what only generation needs."""
+    for name, value in config.to_dict().items():
+        if name.endswith("layerdrop"):  # it would vary the number of hidden states
+            setattr(config, name, 0.0)
+        elif dropout is not None and re.search("dropout|pdrop", name) and type(value) in (int, float):
+            setattr(config, name, float(dropout))
+        elif name in ("use_cache", "use_mems_eval", "use_mems_train"):
+            setattr(config, name, False)
+    if config.model_type == "funnel":  # AutoModel would otherwise pick the variant without full-length states
+        config.architectures = ["FunnelModel"]
+
+
+def encoder_of(model: Any) -> Any:
+    """BART's and T5's last hidden state is the decoder's; we want the encoder's."""
+    return model.get_encoder() if model.config.is_encoder_decoder else model

@@ -1,0 +1,1 @@
+"""A finished run as a function from texts to predictions."""

@@ -1,0 +1,24 @@
+"""Readability regression: one number for a whole text."""
+
+from typing import ClassVar
+
+from readability_lightning.core.corpus import Corpus
+from readability_lightning.core.targets import Continuous
+from readability_lightning.core.task import Task
+from readability_lightning.tasks.readability import encoding, schema
+from readability_lightning.tasks.readability.settings import ReadabilityModel
+
+
+class Readability(Task):
+    submission_names: ClassVar = {"score": "target"}
+    model_settings = ReadabilityModel
+
+    read = staticmethod(schema.read)
+    learn_facts = staticmethod(encoding.learn_facts)
+    encode = staticmethod(encoding.encode)
+
+    def learn_target(self, corpus: Corpus) -> Continuous:
+        return Continuous.learn(corpus)
+
+
+TASK = Readability()

@@ -1,0 +1,72 @@
+"""Backbone → pooling across layers → pooling across tokens → a score, and bins for the ordinal losses."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from readability_lightning.core.task import Blueprint
+from readability_lightning.nn.batch import Batch
+from readability_lightning.nn.network import Network, full_precision
+from readability_lightning.nn.pooling import AttentionPooling, LayerPooling, mean_pool
+from readability_lightning.tasks.readability.encoding import whole_text
+from readability_lightning.tasks.readability.settings import BIN_LOSSES
+
+
+class Output(NamedTuple):
+    score: Tensor
+    """(U,) in standard deviations from the training mean."""
+    bin_logits: Tensor | None
+    """(U, bins), if a loss uses them."""
+
+
+class TaskNetwork(Network):
+    offset: Tensor
+    """Added to the head's output outside training, so that the benchmark needs no second pass."""
+
+    def __init__(self, model: Any, blueprint: Blueprint) -> None:
+        super().__init__(model, blueprint)
+        settings, facts, width = blueprint.settings, blueprint.facts, self.backbone.width
+        self.mean, self.deviation = facts["mean"], facts["deviation"]
+        self.across_layers = None
+        if settings.layer_pooling != "last":
+            self.across_layers = LayerPooling(settings.layer_pooling, self.backbone.state_count)
+            width *= self.across_layers.widening
+        self.across_tokens = AttentionPooling(width) if settings.token_pooling == "attention" else mean_pool
+        self.score = nn.Linear(width, 1)
+        # Random weights would start far from the targets where a backbone's states are large.
+        nn.init.normal_(self.score.weight, std=0.02 / width**0.5)
+        nn.init.zeros_(self.score.bias)
+        binned = any(settings.losses.get(name) for name in BIN_LOSSES)
+        self.bins = nn.Linear(width, len(facts["bin_edges"]) + 1) if binned else None
+        self.benchmark = None
+        if facts["benchmark"]:
+            self.benchmark = self.collate([whole_text(np.array(facts["benchmark"]), np.zeros(1, dtype=int))])
+        self.register_buffer("offset", torch.zeros(()))
+
+    def forward(self, batch: Batch) -> Output:
+        score, bin_logits = self._heads(batch)
+        return Output(score + (self._anchor() if self.training else self.offset), bin_logits)
+
+    def _heads(self, batch: Batch) -> Output:
+        states = self.backbone(batch, self.across_layers)
+        with full_precision(states):
+            pooled = self.across_tokens(states, batch.members["text"])
+            return Output(self.score(pooled)[:, 0], self.bins(pooled) if self.bins else None)
+
+    def _anchor(self) -> Tensor:
+        """What makes the benchmark score 0 on the targets' scale: score = f(text) − f(benchmark)."""
+        if self.benchmark is None:
+            return torch.zeros_like(self.offset)
+        return self.standardise(0.0) - self._heads(self.benchmark.to(self.offset.device)).score[0]
+
+    def settle(self) -> None:
+        with torch.no_grad():
+            self.offset.copy_(self._anchor())
+
+    def standardise(self, true: Any) -> Any:
+        return (true - self.mean) / self.deviation
+
+    def predict(self, batch: Batch) -> Tensor:
+        return self(batch).score[:, None] * self.deviation + self.mean

@@ -1,0 +1,38 @@
+"""Settings that readability adds."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from readability_lightning.core.errors import require, some
+from readability_lightning.core.settings import ModelSettings
+
+SCORE_LOSSES = ("rmse", "bradley_terry", "bradley_terry_cross_entropy")
+BIN_LOSSES = ("qwk", "bin_cross_entropy")
+
+
+@dataclass
+class ReadabilityModel(ModelSettings):
+    """The network, its losses and its optimiser."""
+
+    layer_pooling: Literal["mean", "max", "both", "last"] = "both"
+    """Across layers: a learned weighted mean, the maximum, both side by side, or the last layer alone."""
+    token_pooling: Literal["attention", "mean"] = "attention"
+    """Across tokens."""
+    anchor: bool = True
+    """Score relative to the benchmark row (target 0, standard_error 0), if the data has one."""
+    losses: dict[str, float] = field(default_factory=lambda: {"rmse": 1.0})
+    """Weights of rmse, qwk, bin_cross_entropy, bradley_terry and bradley_terry_cross_entropy."""
+    bins: int = 7
+    """Bins of the target, for qwk and bin_cross_entropy."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        known = SCORE_LOSSES + BIN_LOSSES
+        unknown = self.losses.keys() - known
+        require(not unknown, f"--model.losses has no loss {some(unknown)}. The losses are {some(known)}.")
+        require(all(weight >= 0 for weight in self.losses.values()), "Weights in --model.losses cannot be negative.")
+        require(
+            any(self.losses.get(name) for name in SCORE_LOSSES),
+            f"--model.losses needs one of {some(SCORE_LOSSES)}: the others train only the bin classifier.",
+        )
+        require(self.bins >= 2, "--model.bins must be 2 or more.")

@@ -1,0 +1,1 @@
+"""Everything Lightning: the CLI, the base module, the datamodule and the callbacks."""

@@ -1,0 +1,61 @@
+"""Adversarial weight perturbation (Wu, Xia and Wang, 2020), as the Feedback Prize's second place used it."""
+
+from typing import Any
+
+import torch
+from lightning.pytorch import Callback, Trainer
+from torch import Tensor, nn
+
+from readability_lightning.core.errors import require
+from readability_lightning.training.optimiser import is_matrix
+
+
+class AWP(Callback):
+    """Take each training gradient at weights that were nudged to make the loss worse.
+
+    Lightning's own backward pass is the only one that reaches `.grad`, so accumulation, clipping,
+    the fp16 scaler and DDP need nothing from us.
+
+    Args:
+        enabled: Turn AWP on. It doubles the time of a step.
+        start_epoch: Epochs to train without it; may be a fraction.
+        adv_lr: Each matrix moves along its gradient by this share of its norm.
+        eps: No element moves by more than this share of its magnitude.
+    """
+
+    def __init__(self, enabled: bool = False, start_epoch: float = 1.0, adv_lr: float = 1e-2, eps: float = 1e-3) -> None:
+        require(adv_lr > 0 and eps > 0, "--awp.adv_lr and --awp.eps must be above 0.")
+        self.enabled, self.start_epoch, self.adv_lr, self.eps = enabled, start_epoch, adv_lr, eps
+        self._backup: dict[nn.Parameter, Tensor] = {}
+
+    def on_train_batch_start(self, trainer: Trainer, pl_module: Any, batch: Any, batch_idx: int) -> None:
+        if not self.enabled or trainer.current_epoch + batch_idx / trainer.num_training_batches < self.start_epoch:
+            return
+        weights = [p for name, p in pl_module.named_parameters() if p.requires_grad and is_matrix(name, p)]
+        # A context of its own: a shared one would reuse its cached casts of the unperturbed weights.
+        with trainer.precision_plugin.train_step_context():
+            loss = pl_module.losses(batch)["loss"]
+        scaler = getattr(trainer.precision_plugin, "scaler", None)
+        gradients = torch.autograd.grad(scaler.scale(loss) if scaler else loss, weights, allow_unused=True)
+        with torch.no_grad():
+            for weight, gradient in zip(weights, gradients, strict=True):
+                if gradient is not None:
+                    self._backup[weight] = weight.clone()
+                    weight.add_(self._move(weight, gradient))
+
+    def _move(self, weight: Tensor, gradient: Tensor) -> Tensor:
+        norm, limit = gradient.norm(), self.eps * weight.abs()
+        move = (gradient * (self.adv_lr * weight.norm() / norm)).clamp(-limit, limit)
+        return torch.where(norm.isfinite() & (norm > 0), move, 0.0)
+
+    def on_after_backward(self, trainer: Trainer, pl_module: Any) -> None:
+        self._restore()
+
+    def on_exception(self, trainer: Trainer, pl_module: Any, exception: BaseException) -> None:
+        self._restore()
+
+    def _restore(self) -> None:
+        with torch.no_grad():
+            for weight, original in self._backup.items():
+                weight.copy_(original)
+        self._backup.clear()

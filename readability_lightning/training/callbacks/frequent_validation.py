@@ -1,0 +1,52 @@
+"""Validation by optimiser steps, at a pace that can change during the run."""
+
+import math
+import sys
+from typing import Any
+
+from lightning.pytorch import Callback, Trainer
+
+from readability_lightning.core.errors import require
+
+
+class FrequentValidation(Callback):
+    """Validate every so many optimiser steps, and always on the final weights.
+
+    Args:
+        every: Optimiser steps between validations. null validates at the end of each epoch.
+        when_below: Pairs of a score and the steps between validations while the latest score is
+            below it, such as [[0.50, 16], [0.48, 4]].
+    """
+
+    def __init__(self, every: int | None = None, when_below: list[tuple[float, int]] | None = None) -> None:
+        self.every, self.when_below = every, when_below or []
+        paces = [steps for _, steps in self.when_below] + ([] if every is None else [every])
+        require(all(steps >= 1 for steps in paces), "Steps between validations must be 1 or more.")
+        self._score, self._validated_at = math.inf, 0
+        self._step_before = 0
+
+    def on_train_batch_start(self, trainer: Trainer, pl_module: Any, batch: Any, batch_idx: int) -> None:
+        self._step_before = trainer.global_step
+
+    def on_train_batch_end(self, trainer: Trainer, pl_module: Any, outputs: Any, batch: Any, batch_idx: int) -> None:
+        due = trainer.global_step > self._step_before and self._due(trainer)
+        # Lightning validates when the batch's number is a multiple of this. `val_check_interval`
+        # counts batches, cannot change mid-run, and may miss the final weights.
+        trainer.val_check_batch = 1 if due else sys.maxsize
+
+    def _due(self, trainer: Trainer) -> bool:
+        step = trainer.global_step
+        if step >= trainer.estimated_stepping_batches or (self.every is None and trainer.is_last_batch):
+            return True
+        pace = min([self.every or math.inf, *(steps for below, steps in self.when_below if self._score < below)])
+        return step - self._validated_at >= pace
+
+    def on_validation_end(self, trainer: Trainer, pl_module: Any) -> None:
+        if not trainer.sanity_checking:
+            self._score, self._validated_at = pl_module.score, trainer.global_step
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"score": self._score, "validated_at": self._validated_at}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self._score, self._validated_at = state_dict["score"], state_dict["validated_at"]

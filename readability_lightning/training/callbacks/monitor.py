@@ -1,0 +1,86 @@
+"""TensorBoard's view of a fold, and the check that its loss stays finite."""
+
+import time
+from collections import defaultdict
+from typing import Any
+
+import torch
+from lightning.pytorch import Callback, Trainer
+from lightning.pytorch.loggers import TensorBoardLogger
+from matplotlib.figure import Figure
+from torch.utils.tensorboard.summary import hparams
+
+from readability_lightning.core.errors import Failure
+from readability_lightning.runs.claim import flatten
+from readability_lightning.training.module import DIVERGED
+
+
+class Monitor(Callback):
+    """Every curve is by optimiser step, and training losses are means over all ranks since the last point."""
+
+    def __init__(self, config: dict[str, Any]) -> None:
+        self._settings = flatten(config)
+        self.loss = float("nan")
+        self._step, self._started = 0, 0.0
+        self._this_step: dict[str, Any] = defaultdict(float)
+        self._sums: dict[str, float] = defaultdict(float)
+        self._plotted = float("inf")
+
+    def on_train_start(self, trainer: Trainer, pl_module: Any) -> None:
+        shown = {k: v if isinstance(v, int | float) else str(v) for k, v in self._settings.items() if v is not None}
+        for logger in trainer.loggers if trainer.is_global_zero else []:
+            if isinstance(logger, TensorBoardLogger):  # its own method would add a made-up point to the metric's curve
+                for summary in hparams(shown, {f"val/{pl_module.target.metric}": 0}):
+                    logger.experiment.file_writer.add_summary(summary, trainer.global_step)
+            else:
+                logger.log_hyperparams(shown)
+
+    def on_train_batch_start(self, trainer: Trainer, pl_module: Any, batch: Any, batch_idx: int) -> None:
+        self._step, self._started = trainer.global_step, time.perf_counter()
+
+    def on_train_batch_end(self, trainer: Trainer, pl_module: Any, outputs: Any, batch: Any, batch_idx: int) -> None:
+        accumulate = trainer.accumulate_grad_batches
+        for name, term in outputs.items():  # Lightning has already divided "loss"
+            self._this_step[name] += term if name == "loss" else term / accumulate
+        self._this_step["tokens"] += len(batch.token_window) * trainer.world_size
+        if trainer.global_step > self._step:
+            self._end_step(trainer, pl_module)
+        self._sums["seconds"] += time.perf_counter() - self._started
+        step = trainer.global_step
+        every = trainer.log_every_n_steps  # type: ignore[attr-defined]
+        if step > self._step and every and (step % every == 0 or step == trainer.estimated_stepping_batches):
+            self._log_training(trainer, pl_module)
+
+    def _end_step(self, trainer: Trainer, pl_module: Any) -> None:
+        values = [torch.as_tensor(v, dtype=torch.float32, device=pl_module.device) for v in self._this_step.values()]
+        means = trainer.strategy.reduce(torch.stack(values), reduce_op="mean")
+        if not means.isfinite().all():
+            raise Failure(f"The loss turned NaN or infinite at step {trainer.global_step}.\n{DIVERGED}")
+        step = dict(zip(self._this_step, means.tolist(), strict=True))
+        self._this_step.clear()
+        self.loss = step["loss"]
+        for name, value in (step | {"steps": 1}).items():
+            self._sums[name] += value
+
+    def _log_training(self, trainer: Trainer, pl_module: Any) -> None:
+        sums = self._sums
+        steps, speed = sums.pop("steps"), sums.pop("tokens") / sums.pop("seconds")
+        scalars = {f"train/{name}": total / steps for name, total in sums.items()}
+        scalars |= {"train/tokens_per_second": speed, "train/gradient_norm": float(pl_module.gradient_norm)}
+        scalars |= {f"lr/{group['name']}": group["lr"] for group in trainer.optimizers[0].param_groups}
+        sums.clear()
+        for logger in trainer.loggers:
+            logger.log_metrics(scalars, trainer.global_step)
+
+    def on_validation_end(self, trainer: Trainer, pl_module: Any) -> None:
+        if trainer.sanity_checking or not trainer.is_global_zero:
+            return
+        scalars = {name: value for name, value in flatten(pl_module.metrics, "val/", "/").items() if value is not None}
+        improved = pl_module.score < self._plotted  # a plot at every validation would cost more than some do
+        self._plotted = min(self._plotted, pl_module.score)
+        for logger in trainer.loggers:
+            logger.log_metrics(scalars, trainer.global_step)
+            if improved and isinstance(logger, TensorBoardLogger):
+                figure = Figure(figsize=(5, 5), layout="constrained")
+                pl_module.target.plot(figure.subplots(), pl_module.true[pl_module.latest.rows], pl_module.latest.values)
+                logger.experiment.add_figure("val/predicted_against_true", figure, trainer.global_step)

@@ -1,0 +1,67 @@
+"""`evaluate`."""
+
+from typing import Any
+
+import numpy as np
+
+from readability_lightning.core.errors import require
+from readability_lightning.core.targets import Target
+from readability_lightning.data.folds import linked_rows, training_rows, validation_rows
+from readability_lightning.data.tables import PathLike, Source
+from readability_lightning.scoring.scorer import load
+
+RESAMPLES = 2000
+
+
+def evaluate(
+    model: PathLike, labelled: Source, *, data: dict[str, Any] | None = None, device: str | None = None
+) -> dict[str, Any]:
+    """Measure a model on labelled rows, leaving out those it trained on.
+
+    Args:
+        model: A finished run.
+        labelled: A table with the true ratings.
+        data: How to read the table, such as --data.target_column grade.
+        device: A torch device such as cpu or cuda:1. By default, a GPU if there is one.
+    """
+    scorer = load(model, device)
+    target, manifest, saved = scorer.target, scorer.run.manifest, scorer.run.folds
+    everything = scorer.read(labelled, data or {}, labelled=True)
+    corpus = everything.take(everything.labelled)
+    left_out = {"unlabelled": len(everything) - len(corpus)}
+    target.parse(corpus)  # refuse bad labels before a model is loaded
+
+    def hashes(rows_of: Any) -> np.ndarray:
+        rows = np.any([rows_of(saved["fold"].to_numpy(), fold) for fold in manifest["models"]], axis=0)
+        return saved["text_hash"][rows].to_numpy(str)
+
+    trained = np.isin(corpus.text_hashes, hashes(training_rows))
+    left_out["trained_on"] = int(trained.sum())
+    require(
+        not trained.all(),
+        f"{corpus.source} has no labelled row that the model did not train on ({trained.sum()} that it did).\n"
+        f"Use other rows, or read the out-of-fold score in {scorer.run.path / 'metrics.json'}.",
+    )
+    corpus = scorer.screen(corpus.take(~trained))
+    left_out["unscorable"] = int((~corpus.usable).sum())
+    require(corpus.usable.any(), f"No row of {corpus.source} can be scored: {corpus.units['problem'].iloc[0]}.")
+    corpus = corpus.take(corpus.usable)
+    true, predicted = target.parse(corpus), scorer.values(corpus)
+    return {
+        **target.metrics(true, predicted, corpus.units["kind"].to_numpy(str)),
+        "interval_95": bootstrap_interval(target, true, predicted, linked_rows(corpus)),
+        "baseline": target.headline(true, np.broadcast_to(manifest["training_mean"], true.shape)),
+        "rows": len(corpus),
+        "validated_on": int(np.isin(corpus.text_hashes, hashes(validation_rows)).sum()),
+        "left_out": left_out,
+    }
+
+
+def bootstrap_interval(target: Target, true: np.ndarray, predicted: np.ndarray, groups: np.ndarray) -> list[float]:
+    """A 95% percentile interval of the headline metric. Rows of one group are drawn together."""
+    groups = np.unique(groups, return_inverse=True)[1]
+    losses, sizes = np.bincount(groups, target.losses(true, predicted)), np.bincount(groups)
+    random = np.random.default_rng(0)
+    draws = (random.integers(len(sizes), size=len(sizes)) for _ in range(RESAMPLES))
+    means = [losses[draw].sum() / sizes[draw].sum() for draw in draws]
+    return [target.from_mean_loss(mean) for mean in np.quantile(means, [0.025, 0.975])]

@@ -1,0 +1,58 @@
+"""`score`."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from readability_lightning.core.errors import require
+from readability_lightning.data.tables import PathLike, locate
+from readability_lightning.runs.atomic import write_csv
+from readability_lightning.scoring.scorer import load
+
+log = logging.getLogger(__name__)
+
+
+def score(
+    model: PathLike,
+    inputs: Sequence[PathLike],
+    *,
+    out: PathLike | None = None,
+    submission: bool = False,
+    data: dict[str, Any] | None = None,
+    device: str | None = None,
+) -> pd.DataFrame:
+    """Score new texts: one row for each input row, in order.
+
+    Args:
+        model: A finished run.
+        inputs: Tables, or .txt files of one text each.
+        out: The CSV file to write, in place of standard output.
+        submission: Write exactly Kaggle's columns.
+        data: How to read the inputs, such as --data.text_column body.
+        device: A torch device such as cpu or cuda:1. By default, a GPU if there is one.
+    """
+    scorer = load(model, device)
+    inputs = [inputs] if isinstance(inputs, str | Path) else inputs
+    corpora = [scorer.read(source, data or {}) for source in inputs]
+    if out is not None:
+        _check_output(Path(out), [*map(locate, inputs), locate(scorer.run.config["data"]["path"])], scorer.run.path)
+    table = pd.concat(map(scorer.predict_corpus, corpora), ignore_index=True)
+    if len(problems := table["problem"][table["problem"] != ""]):
+        log.warning("%d of %d rows were not scored. The first: %s.", len(problems), len(table), problems.iloc[0])
+    if submission:
+        table = table[[scorer.task.id_column, *scorer.target.columns]].rename(columns=scorer.task.submission_names)
+    if out is not None:
+        write_csv(Path(out), table)
+    return table
+
+
+def _check_output(out: Path, inputs: list[Path], run: Path) -> None:
+    require(not out.is_dir(), f"{out} is a folder. --out names a CSV file.")
+    if out.exists():
+        same = any(path.exists() and out.samefile(path) for path in inputs)
+        require(not same, f"{out} is an input or the training data. Choose another --out.")
+        own = out.resolve().is_relative_to(run.resolve())
+        require(not own, f"{out} is in the run folder, where nothing is overwritten. Choose another --out.")
