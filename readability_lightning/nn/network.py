@@ -35,6 +35,10 @@ class Network(nn.Module, ABC):
     def predict(self, batch: Batch) -> Tensor:
         """(U, K) predictions on the labels' own scale."""
 
+    @abstractmethod
+    def predict_tokens(self, batch: Batch) -> Tensor:
+        """(M, K): the output layer applied to each token of `batch.members["text"]`."""
+
     def settle(self) -> None:
         """Recompute any constant that depends on the weights. Called before validating or saving."""
 

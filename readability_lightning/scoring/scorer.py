@@ -49,6 +49,22 @@ class Scorer:
         """
         return self.predict_corpus(self.read(source, data))
 
+    def predict_tokens(self, source: Source, **data: Any) -> list[np.ndarray]:
+        """For each input row, (tokens, K): the output layer applied to each of its tokens.
+
+        For classes these are the probability sequences. A row that cannot be scored has no tokens.
+        """
+        corpus = self.screen(self.read(source, data))
+        sums: dict[int, np.ndarray] = {}
+
+        def add(network: "Network", batch: "Batch") -> None:
+            sequences = network.predict_tokens(batch).cpu().split(batch.members["text"].sizes.tolist())
+            for row, sequence in zip(batch.rows, sequences, strict=True):
+                sums[row] = sums.get(row, 0) + sequence.numpy() / len(self.networks)
+
+        self._each_batch(corpus, add)
+        return [sums.get(row, np.empty((0, len(self.target.columns)))) for row in range(len(corpus))]
+
     def read(self, source: Source, data: dict[str, Any], labelled: bool = False) -> Corpus:
         return read_like(self.task, self.run.config["data"], source, data, labelled)
 
@@ -72,10 +88,10 @@ class Scorer:
         def add(network: "Network", batch: "Batch") -> None:
             values[batch.rows] += network.predict(batch).cpu().double().numpy() / len(self.networks)
 
-        self.each_batch(corpus, add)
+        self._each_batch(corpus, add)
         return values
 
-    def each_batch(self, corpus: Corpus, visit: Callable[["Network", "Batch"], None]) -> None:
+    def _each_batch(self, corpus: Corpus, visit: Callable[["Network", "Batch"], None]) -> None:
         """Call `visit` for every fold's network on every batch of a screened corpus."""
         import torch
 

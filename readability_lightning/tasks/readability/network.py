@@ -70,3 +70,8 @@ class TaskNetwork(Network):
 
     def predict(self, batch: Batch) -> Tensor:
         return self(batch).score[:, None] * self.deviation + self.mean
+
+    def predict_tokens(self, batch: Batch) -> Tensor:
+        states = self.backbone(batch, self.across_layers)
+        with full_precision(states):
+            return (self.score(states[batch.members["text"].token]) + self.offset) * self.deviation + self.mean

@@ -1,0 +1,26 @@
+"""Discourse effectiveness: a class for every argument span of an essay, from one pass over the essay."""
+
+from readability_lightning.core.corpus import Corpus
+from readability_lightning.core.targets import Categorical
+from readability_lightning.core.task import Task
+from readability_lightning.tasks.discourse import encoding, schema
+from readability_lightning.tasks.discourse.settings import DiscourseData, DiscourseModel
+
+KAGGLE_CLASSES = ("Ineffective", "Adequate", "Effective")
+
+
+class Discourse(Task):
+    id_column = "discourse_id"
+    data_settings = DiscourseData
+    model_settings = DiscourseModel
+
+    read = staticmethod(schema.read)
+    learn_facts = staticmethod(encoding.learn_facts)
+    screen = staticmethod(encoding.screen)
+    encode = staticmethod(encoding.encode)
+
+    def learn_target(self, corpus: Corpus) -> Categorical:
+        return Categorical.learn(corpus, KAGGLE_CLASSES)
+
+
+TASK = Discourse()

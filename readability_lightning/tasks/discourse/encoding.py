@@ -1,0 +1,106 @@
+"""An essay as one sequence of tokens, with its spans marked and its paragraph breaks visible.
+
+The essay is cut at every span edge and the pieces are tokenised apart. Each span then owns its
+tokens exactly, whatever a tokenizer does with offsets, and text cannot pose as a marker token.
+"""
+
+import re
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from readability_lightning.core.corpus import Corpus, Example
+from readability_lightning.core.errors import require, some
+from readability_lightning.core.table import loose
+from readability_lightning.core.task import Blueprint
+from readability_lightning.core.tokenizer import Tokenizer
+from readability_lightning.tasks.discourse.settings import DiscourseModel
+
+MAX_TYPES = 200
+
+
+def learn_facts(
+    training: Corpus, true: np.ndarray, kinds: list[str], settings: DiscourseModel, tokenizer: Tokenizer
+) -> dict[str, Any]:
+    require(len(kinds) <= MAX_TYPES, f"{training.source} has over {MAX_TYPES} span types. Check --data.type_column.")
+    words = [(kind, edge) for kind in kinds for edge in ("start", "end")]
+    if settings.markers == "words":
+        markers = [ids.tolist() for ids in tokenizer.encode([f" ({kind} {edge})" for kind, edge in words])]
+        added = []
+    else:
+        markers = [[tokenizer.size + index] for index in range(len(words))]
+        added = [ids.tolist() for ids in tokenizer.encode([f" {kind} {edge}" for kind, edge in words])]
+    return {
+        "types": kinds,
+        "opening": markers[0::2],
+        "closing": markers[1::2],
+        "added_tokens": added,
+        "paragraph": _paragraph_tokens(tokenizer),
+        "prior": ((true.sum(0) + 1) / (true.sum() + true.shape[1])).tolist(),
+    }
+
+
+def _paragraph_tokens(tokenizer: Tokenizer) -> list[int]:
+    """WordPiece and SentencePiece drop a line break, so another sign may have to stand for it."""
+    for sign in ("\n", "¶", "|", "#"):
+        ids = tokenizer.encode([sign])[0].tolist()
+        if tokenizer.special.unknown not in ids and sign in tokenizer.backend.decode(ids):
+            return list(ids)
+    return [tokenizer.special.unknown]
+
+
+def _type_numbers(corpus: Corpus, blueprint: Blueprint) -> np.ndarray:
+    """-1 for a type that the model does not know."""
+    known = {loose(name): index for index, name in enumerate(blueprint.facts["types"])}
+    return np.array([known.get(loose(kind), -1) for kind in corpus.units["kind"]], dtype=np.int64)
+
+
+def screen(corpus: Corpus, blueprint: Blueprint) -> Corpus:
+    units = corpus.units.copy()
+    unknown = corpus.usable & (_type_numbers(corpus, blueprint) < 0)
+    units.loc[unknown, "problem"] = [f"the model knows no span type {some([kind])}" for kind in units["kind"][unknown]]
+    return replace(corpus, units=units)
+
+
+def encode(corpus: Corpus, blueprint: Blueprint) -> list[Example]:
+    places, kinds = corpus.units[["start", "end"]].to_numpy(), _type_numbers(corpus, blueprint)
+    examples = []
+    for document, rows in corpus.documents().items():
+        rows = rows[np.lexsort((kinds[rows], places[rows, 1], places[rows, 0]))]  # the essay's order, not the table's
+        examples.append(_encode_essay(corpus.texts[document], rows, places[rows], kinds[rows], blueprint))
+    return examples
+
+
+def paragraph_breaks(text: str) -> set[int]:
+    """Where paragraphs start. If any blank line parts them, single line breaks are only wrapping."""
+    runs = [run for run in re.finditer(r"\s+", text) if run.start() > 0 and run.end() < len(text)]
+    lines = {run.end(): len(re.findall(r"\r\n|[\r\n]", run[0])) for run in runs}
+    least = 2 if any(count > 1 for count in lines.values()) else 1
+    return {position for position, count in lines.items() if count >= least}
+
+
+def _encode_essay(text: str, rows: np.ndarray, places: np.ndarray, kinds: np.ndarray, blueprint: Blueprint) -> Example:
+    facts, breaks = blueprint.facts, paragraph_breaks(text)
+    cuts = sorted({0, len(text), *breaks, *places.flatten().tolist()})
+    pieces = {start: piece for start, end in pairwise(cuts) if (piece := " ".join(text[start:end].split()))}
+    encoded = dict(zip(pieces, blueprint.tokenizer.encode([f" {piece}" for piece in pieces.values()]), strict=True))
+    tokens: list[int] = []
+    opening, closing = np.zeros_like(places), np.zeros_like(places)
+
+    def append(ids: list[int]) -> tuple[int, int]:
+        tokens.extend(ids)
+        return len(tokens) - len(ids), len(tokens)
+
+    for cut in cuts:
+        for unit in np.flatnonzero(places[:, 1] == cut)[::-1]:
+            closing[unit] = append(facts["closing"][kinds[unit]])
+        if cut in breaks:
+            append(facts["paragraph"])
+        for unit in np.flatnonzero(places[:, 0] == cut):
+            opening[unit] = append(facts["opening"][kinds[unit]])
+        if cut in encoded:
+            append(encoded[cut].tolist())
+    ranges = {"text": np.stack([opening[:, 1], closing[:, 0]], axis=1), "opening": opening, "closing": closing}
+    return Example(np.array(tokens, dtype=np.int32), rows, ranges, {"kind": kinds})

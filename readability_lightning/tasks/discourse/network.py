@@ -1,0 +1,68 @@
+"""Backbone → one vector a span → a recurrent layer across the essay's spans → classes."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pack_sequence, unpack_sequence
+
+from readability_lightning.core.task import Blueprint
+from readability_lightning.nn.batch import Batch
+from readability_lightning.nn.network import Network, full_precision
+from readability_lightning.nn.pooling import mean_pool
+
+
+class AcrossSpans(nn.Module):
+    """Adds to each span what the essay's other spans, and the types and lengths of all, say about it."""
+
+    TYPE_WIDTH = 16
+
+    def __init__(self, cell: str, width: int, types: int) -> None:
+        super().__init__()
+        self.types = nn.Embedding(types, self.TYPE_WIDTH)
+        layer = {"gru": nn.GRU, "lstm": nn.LSTM}[cell]
+        self.recurrent = layer(width + self.TYPE_WIDTH + 1, width // 2, bidirectional=True)
+        self.back = nn.Linear(width // 2 * 2, width)
+
+    def forward(self, spans: Tensor, batch: Batch) -> Tensor:
+        """(U, H) → (U, H)."""
+        length = batch.members["text"].sizes[:, None].log() - 3.5  # about 0 for a sentence or two
+        inputs = torch.cat([spans, self.types(batch.features["kind"]), length], dim=1)
+        outputs, _ = self.recurrent(pack_sequence(list(inputs.split(batch.units_per_document)), enforce_sorted=False))
+        return spans + self.back(torch.cat(unpack_sequence(outputs)))
+
+
+class TaskNetwork(Network):
+    def __init__(self, model: Any, blueprint: Blueprint) -> None:
+        super().__init__(model, blueprint)
+        settings, facts, width = blueprint.settings, blueprint.facts, self.backbone.width
+        if facts["added_tokens"]:
+            self.backbone.add_tokens(blueprint.tokenizer.size, facts["added_tokens"])
+        marker = "closing" if self.backbone.family.causal else "opening"
+        self.pooled_range = marker if settings.span_vector == "marker" else "text"
+        self.across_spans = None
+        if settings.across_spans != "none":
+            self.across_spans = AcrossSpans(settings.across_spans, width, len(facts["types"]))
+        self.dropout = nn.Dropout(settings.head_dropout)
+        self.output = nn.Linear(width, blueprint.outputs)
+        # Training starts from the class frequencies.
+        nn.init.normal_(self.output.weight, std=0.1 / width**0.5)
+        self.output.bias.data.copy_(torch.tensor(facts["prior"]).log())
+
+    def forward(self, batch: Batch) -> Tensor:
+        """(S, U, K) logits, for S dropout samples in training and one otherwise."""
+        states = self.backbone(batch)
+        with full_precision(states):
+            spans = mean_pool(states, batch.members[self.pooled_range])
+            if self.across_spans:
+                spans = self.across_spans(spans, batch)
+            samples = self.blueprint.settings.dropout_samples if self.training else 1
+            return self.output(self.dropout(spans.expand(samples, -1, -1)))
+
+    def predict(self, batch: Batch) -> Tensor:
+        return self(batch)[0].softmax(-1)
+
+    def predict_tokens(self, batch: Batch) -> Tensor:
+        states = self.backbone(batch)
+        with full_precision(states):
+            return self.output(states[batch.members["text"].token]).softmax(-1)

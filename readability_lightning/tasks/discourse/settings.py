@@ -1,0 +1,55 @@
+"""Settings that discourse adds."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from readability_lightning.core.errors import require
+from readability_lightning.core.settings import DataSettings, ModelSettings
+
+
+@dataclass
+class DiscourseData(DataSettings):
+    """The table of spans, their essays, the folds and the batches."""
+
+    PATHS: ClassVar[tuple[str, ...]] = (*DataSettings.PATHS, "essays")
+
+    essays: str | None = None
+    """Folder of <essay id>.txt files. For x.csv the default is x/ beside it. An essay-text column comes first."""
+    essay_id_column: str | None = None
+    """Column of essay ids."""
+    essay_text_column: str | None = None
+    """Column of whole essays."""
+    type_column: str | None = None
+    """Column of span types."""
+    soft_label_columns: list[str] | None = None
+    """Columns of probabilities, one a class and named after it, in place of the target column."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        soft = self.soft_label_columns
+        require(
+            soft is None or (isinstance(soft, list) and len(soft) > 1),
+            "--data.soft_label_columns lists a column for each class, such as '[Weak, Strong]'.",
+        )
+
+
+@dataclass
+class DiscourseModel(ModelSettings):
+    """The network and its optimiser."""
+
+    markers: Literal["words", "tokens"] = "words"
+    """Mark spans by plain words, "(Claim start)", or by tokens added to the vocabulary."""
+    span_vector: Literal["mean", "marker"] = "mean"
+    """The mean of the span's tokens, or its opening marker (the closing one for a causal backbone)."""
+    across_spans: Literal["gru", "lstm", "none"] = "gru"
+    """A residual bidirectional layer over an essay's spans, which also sees their types and lengths."""
+    head_dropout: float = 0.0
+    """Dropout before the output layer."""
+    dropout_samples: int = 1
+    """Multi-sample dropout: average the loss over this many masks of head_dropout."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(0 <= self.head_dropout < 1, "--model.head_dropout must be at least 0 and below 1.")
+        require(self.dropout_samples >= 1, "--model.dropout_samples must be 1 or more.")
+        require(self.dropout_samples == 1 or self.head_dropout, "--model.dropout_samples needs --model.head_dropout.")
