@@ -67,7 +67,9 @@ def _parser_for(function: Callable[..., Any]) -> ArgumentParser:
     for name, parameter in inspect.signature(function).parameters.items():
         annotation = str(parameter.annotation)
         if parameter.kind is not parameter.KEYWORD_ONLY:
-            parser.add_argument(name, nargs="+" if annotation.startswith("collections.abc.Seq") else None, help=helps[name])
+            parser.add_argument(
+                name, nargs="+" if annotation.startswith("collections.abc.Seq") else None, help=helps[name]
+            )
         elif parameter.annotation is bool:
             parser.add_argument(f"--{name}", action="store_true", help=helps[name])
         elif annotation.startswith("dict"):

@@ -44,7 +44,8 @@ def run_summary(run: Run) -> None:
     else:
         print("\nTrained without validation, so there is no out-of-fold score.")
     folder = shlex.quote(str(run.path))
-    print(f"\nScore new texts:  readability-lightning score {folder} FILE\nSee the curves:   tensorboard --logdir {folder}")
+    print(f"\nScore new texts:  readability-lightning score {folder} FILE")
+    print(f"See the curves:   tensorboard --logdir {folder}")
 
 
 def evaluation(metrics: dict[str, Any]) -> None:

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from readability_lightning.core.errors import require
 from readability_lightning.core.settings import ModelSettings
 from readability_lightning.nn.batch import Batch
-from readability_lightning.nn.families import FINAL_NORM, family_of, longest_input
+from readability_lightning.nn.families import depth_outside_layers, family_of, longest_input
 
 # A CPU is fastest while activations fit its cache; an accelerator wants all it can get.
 CPU_TOKENS_PER_PASS = 1024
@@ -84,7 +84,7 @@ class Backbone(nn.Module):
     def depths(self) -> dict[nn.Parameter, int]:
         """0 for the embeddings, then 1, 2, ... up the layers."""
         layers = list(_layers(self.model))
-        depths = {p: len(layers) if FINAL_NORM.match(name) else 0 for name, p in self.model.named_parameters()}
+        depths = {p: depth_outside_layers(name, len(layers)) for name, p in self.model.named_parameters()}
         return depths | {p: depth for depth, layer in enumerate(layers, 1) for p in layer.parameters()}
 
     def prepare_training(self, settings: ModelSettings) -> None:

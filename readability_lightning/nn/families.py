@@ -8,9 +8,6 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-FINAL_NORM = re.compile(r"(encoder\.)?(ln_f|final_norm|final_layer_norm|layer_norm|norm|ln)\.")
-"""Parameters outside the stack of layers that sit above it; all others sit below."""
-
 
 @dataclass(frozen=True)
 class Family:
@@ -52,6 +49,13 @@ def longest_input(config: Any) -> int | None:
         return None
     positions = getattr(config, "max_position_embeddings", None)
     return positions - family.reserved_positions if positions else None
+
+
+def depth_outside_layers(name: str, layers: int) -> int:
+    """The depth of a parameter that is in none of the layers: mostly 0, with the embeddings."""
+    if re.match(r"(encoder\.)?(ln_f|final_norm|final_layer_norm|layer_norm|norm)\.", name):
+        return layers
+    return 1 if name.startswith("encoder.conv.") else 0  # DeBERTa v2's convolution runs beside the first layer
 
 
 def prepare_config(config: Any, dropout: float | None) -> None:

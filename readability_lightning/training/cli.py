@@ -109,6 +109,8 @@ class TrainingCLI(LightningCLI):
         self.data_settings = self._data_class(**self.config.data.as_dict())
         self.model_settings = self._model_settings_class(**self.config.model.as_dict())
         trainer = self.config.trainer
+        if str(trainer.devices).isdigit():  # a count is text on the command line but a number in a file
+            trainer.devices = int(trainer.devices)
         for key, instead in REPLACED.items():
             usual = trainer[key] == self.parser.get_default(f"trainer.{key}")
             require(usual, f"--trainer.{key} does not apply here. Use {instead}.")
@@ -129,7 +131,7 @@ class TrainingCLI(LightningCLI):
 
     def resolved(self) -> dict[str, Any]:
         """The run's settings, such that they repeat it from any working directory."""
-        dumped = yaml.safe_load(self.parser.dump(self.config, skip_none=False))
+        dumped = yaml.safe_load(self.parser.dump(self.config, skip_unset=False))
         config = {key: dumped[key] for key in ("task", "seed_everything", "data", "model", *CALLBACKS, "trainer")}
         for section, key in [("model", "backbone"), *(("data", key) for key in self._data_class.PATHS)]:
             value = config[section][key]

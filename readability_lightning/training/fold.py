@@ -35,7 +35,9 @@ def assemble(cli: TrainingCLI, task: Task, data: Labelled, folds: np.ndarray, fo
     config = pretrained.load_config(settings.backbone, settings.backbone_dropout)
     tokenizer = pretrained.load_tokenizer(settings.backbone)
     kinds = corpus.units["kind"].to_numpy(str)
-    facts = task.learn_facts(corpus.take(training), data.true[training], sorted(map(str, set(kinds))), settings, tokenizer)
+    facts = task.learn_facts(
+        corpus.take(training), data.true[training], sorted(map(str, set(kinds))), settings, tokenizer
+    )
     blueprint = Blueprint(settings, data.true.shape[1], facts, tokenizer)
     torch.manual_seed(seed)
     network = task.network_class(pretrained.load_weights(settings.backbone, config), blueprint)

@@ -73,7 +73,9 @@ def _essays(table: Table, settings: DiscourseData) -> tuple[np.ndarray, list[str
     usual_ids = ("essay_id", "essay_id_comp", "id")
     texts = table.optional("essay_text_column", settings.essay_text_column, ("full_text", "essay_text", "essay"))
     if texts is None:
-        documents, names = pd.factorize(table.column("essay_id_column", settings.essay_id_column, usual_ids).str.strip())
+        documents, names = pd.factorize(
+            table.column("essay_id_column", settings.essay_id_column, usual_ids).str.strip()
+        )
         return documents, *_from_folder(table, settings, list(names))
     # Beside a text column, a bare `id` may as well be the span's.
     ids = table.optional("essay_id_column", settings.essay_id_column, usual_ids[:-1])
@@ -101,5 +103,7 @@ def _from_folder(table: Table, settings: DiscourseData, names: list[str]) -> tup
     assert folder is not None
     # An id is looked up, never joined to a path, so it cannot reach outside the folder.
     files = {path.stem: path for path in folder.iterdir() if path.suffix.lower() == ".txt"}
-    missing = {i: f"there is no essay file {some([name + '.txt'])}" for i, name in enumerate(names) if name not in files}
+    missing = {
+        i: f"there is no essay file {some([name + '.txt'])}" for i, name in enumerate(names) if name not in files
+    }
     return [read_text(files[name]) if name in files else "" for name in names], missing

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 
 from rapidfuzz import fuzz
+from rapidfuzz.distance import LCSseq
 
 Range = tuple[int, int]
 
@@ -47,18 +48,20 @@ class _Essay:
         return place if similarity >= SIMILARITY else None
 
     def _align(self, span: str, gap: Range) -> tuple[float, Range]:
-        def similarity(place: Range) -> float:
-            return fuzz.ratio(span, self.text[place[0] : place[1]], processor=str.lower)
+        def fit(place: Range) -> float:
+            stretch = self.text[place[0] : place[1]]
+            return LCSseq.similarity(span, stretch, processor=str.lower) - 0.25 * len(stretch)
 
         rough = fuzz.partial_ratio_alignment(span, self.text[gap[0] : gap[1]], processor=str.lower)
         assert rough is not None
-        # The rough match is as long as the span, but a replaced word changes the length.
+        # The rough match is as long as the span, but a replaced word changes the length. An edge moves out
+        # wherever more than a quarter of what it adds matches.
         starts, ends = (
             [at for at in range(max(gap[0], near - 24), min(gap[1], near + 24) + 1) if self.is_edge(at) or at in gap]
             for near in (gap[0] + rough.dest_start, gap[0] + rough.dest_end)
         )
-        best = max((place for place in product(starts, ends) if place[0] < place[1]), key=similarity, default=gap)
-        return similarity(best), best
+        best = max((place for place in product(starts, ends) if place[0] < place[1]), key=fit, default=gap)
+        return fuzz.ratio(span, self.text[best[0] : best[1]], processor=str.lower), best
 
 
 def place_spans(text: str, spans: Sequence[str], offsets: Sequence[Range | None]) -> list[Range | None]:
@@ -97,7 +100,9 @@ def _in_any_order(essay: _Essay, options: list[list[Range]]) -> list[Range | Non
     """Spans that occur once go first, then the longest, each to the first occurrence that is still free."""
     places: list[Range | None] = [None] * len(options)
     rows = [row for row, found in enumerate(options) if found]
-    for row in sorted(rows, key=lambda row: (len(options[row]) > 1, options[row][0][0] - options[row][0][1], options[row])):
+    for row in sorted(
+        rows, key=lambda row: (len(options[row]) > 1, options[row][0][0] - options[row][0][1], options[row])
+    ):
         taken = [place for place in places if place]
         free = [(a, b) for a, b in options[row] if all(b <= start or end <= a for start, end in taken)]
         places[row] = essay.whole_words(free or options[row])[0]

@@ -23,7 +23,9 @@ class AWP(Callback):
         eps: No element moves by more than this share of its magnitude.
     """
 
-    def __init__(self, enabled: bool = False, start_epoch: float = 1.0, adv_lr: float = 1e-2, eps: float = 1e-3) -> None:
+    def __init__(
+        self, enabled: bool = False, start_epoch: float = 1.0, adv_lr: float = 1e-2, eps: float = 1e-3
+    ) -> None:
         require(adv_lr > 0 and eps > 0, "--awp.adv_lr and --awp.eps must be above 0.")
         self.enabled, self.start_epoch, self.adv_lr, self.eps = enabled, start_epoch, adv_lr, eps
         self._backup: dict[nn.Parameter, Tensor] = {}

@@ -40,7 +40,9 @@ class BestCheckpoint(Callback):
             return
         self._score = pl_module.score
         network = pl_module.network
-        changing = {name: p for name, p in network.named_parameters() if p.requires_grad} | dict(network.named_buffers())
+        changing = {name: p for name, p in network.named_parameters() if p.requires_grad} | dict(
+            network.named_buffers()
+        )
         tensors = {name: tensor.detach().contiguous() for name, tensor in changing.items()}
         rows, values = map(torch.from_numpy, pl_module.latest)
         with replacing(self._file(trainer)) as draft:

@@ -69,4 +69,6 @@ class Resume(Callback):
 def saved_step(folder: Path) -> int:
     """The optimiser step at which training in this folder will start."""
     path = folder / STATE
-    return int(torch.load(path, map_location="cpu", mmap=True, weights_only=True)["global_step"]) if path.exists() else 0
+    return (
+        int(torch.load(path, map_location="cpu", mmap=True, weights_only=True)["global_step"]) if path.exists() else 0
+    )

@@ -1,0 +1,50 @@
+PYTHON ?= python3
+SIZE ?= cpu
+BIN := .venv/bin
+RL := $(BIN)/readability-lightning
+READY := .venv/.ready
+# Paths reach the shell as variables, never as part of a command.
+export DATA OUT
+
+.PHONY: help setup demo test lint readability discourse tensorboard
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-12s %s\n", $$1, $$2}' Makefile
+
+setup: $(READY) ## Create .venv with the tested versions
+
+$(READY): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.12")'
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --constraint constraints.txt --editable '.[dev]'
+	@touch $@
+
+demo: $(READY) ## Train both tasks on the bundled samples and score new texts
+	@echo "The samples are model-written and model-labelled: they show the workflow, not the accuracy."
+	$(RL) fit --config readability/demo --out runs/demo-readability
+	$(RL) score runs/demo-readability sample:readability/new.csv
+	$(RL) fit --config discourse/demo --out runs/demo-discourse
+	$(RL) score runs/demo-discourse sample:discourse/new.csv
+	@printf '%s\n' '' 'Next:' \
+	  '  . .venv/bin/activate                 put readability-lightning on the PATH' \
+	  '  make readability DATA=train.csv      cross-validate on your rated texts (columns: text, target)' \
+	  '  make discourse DATA=train.csv        the same for argument spans (see docs/data.md)' \
+	  '  make tensorboard                     see the curves'
+
+readability: ## Cross-validate on DATA=train.csv [SIZE=cpu|base|large] [OUT=folder] [ARGS='--data.folds 3']
+discourse: ## The same for argument spans
+readability discourse: $(READY)
+	@test -n "$$DATA" || { echo "Name the labelled table: make $@ DATA=train.csv" >&2; exit 2; }
+	$(RL) cv --config $@/$(SIZE) --data.path "$$DATA" --out "$${OUT:-runs/$@-$(SIZE)}" $(ARGS)
+
+tensorboard: $(READY) ## Show every run under runs/
+	$(BIN)/tensorboard --logdir runs
+
+lint: $(READY) ## Run ruff, mypy and the import rules
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test: lint ## Lint, then run the tests
+	$(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)

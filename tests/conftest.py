@@ -1,0 +1,113 @@
+import os
+
+os.environ |= {"HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
+
+import functools
+from types import SimpleNamespace
+
+import pytest
+import tiny
+import torch
+import yaml
+from hypothesis import settings
+
+from readability_lightning.cli.main import main
+from readability_lightning.runs.folder import Run
+from readability_lightning.training.fold import assemble
+from readability_lightning.workflows import launch
+from readability_lightning.workflows.plan import Plan
+
+settings.register_profile("quick", derandomize=True, max_examples=100, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+        pytest.skip("needs a CUDA device")
+
+
+@pytest.fixture(scope="session")
+def backbone(tmp_path_factory):
+    return functools.cache(lambda family="bert": tiny.save_backbone(tmp_path_factory.mktemp(family), family))
+
+
+@pytest.fixture(scope="session")
+def recipe(tmp_path_factory, backbone):
+    """Arguments that train a tiny model on a task's learnable table."""
+
+    @functools.cache
+    def arguments(task="readability"):
+        folder = tmp_path_factory.mktemp(task)
+        tiny.TABLES[task]().to_csv(folder / "train.csv", index=False)
+        config = {
+            "task": task,
+            "data": {"path": str(folder / "train.csv"), "folds": 3, "batch_size": 4},
+            "model": {"backbone": str(backbone()), "lr": 3e-3, "head_lr": 5e-3, "window": 32, "window_context": 4},
+            "trainer": {"max_epochs": 2, "accelerator": "cpu", "enable_progress_bar": False},
+        }
+        (folder / "tiny.yaml").write_text(yaml.safe_dump(config))
+        return ("--config", str(folder / "tiny.yaml"))
+
+    return arguments
+
+
+def _launch_here(commands, jobs=1):
+    for args in commands.values():
+        assert main(args) == 0
+
+
+@pytest.fixture
+def in_process(monkeypatch):
+    """Train folds here, which saves each child's imports."""
+    monkeypatch.setattr(launch, "launch", _launch_here)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command, which must end with `status`."""
+
+    def run(*args, status=0):
+        capsys.readouterr()
+        actual = main([str(arg) for arg in args])
+        output = capsys.readouterr()
+        assert actual == status, output.err
+        return output
+
+    return run
+
+
+@pytest.fixture
+def fit(cli, recipe, tmp_path):
+    def run(*overrides, task="readability", out="run"):
+        cli("fit", *recipe(task), "--out", tmp_path / out, *overrides)
+        return Run.open(tmp_path / out)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def trained(recipe, tmp_path_factory):
+    """A task's finished cross-validation, with a hold-out. Tests must not change it."""
+
+    @functools.cache
+    def run(task="readability"):
+        out = tmp_path_factory.mktemp("trained") / "run"
+        options = ["--trainer.max_epochs=8", "--data.holdout=0.1", "--validation.every=20", f"--out={out}"]
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(launch, "launch", _launch_here)
+            assert main(["cv", *recipe(task), *options]) == 0
+        return Run.open(out)
+
+    return run
+
+
+@pytest.fixture
+def parts(recipe):
+    """A fold's module and data, ready for a Trainer."""
+
+    def build(*overrides, task="readability"):
+        plan = Plan.parse("fit", [*recipe(task), "--out=unused", *map(str, overrides)])
+        module, data = assemble(plan.cli, plan.task, plan.data, plan.folds, 0)
+        return SimpleNamespace(plan=plan, module=module, network=module.network, data=data)
+
+    return build

@@ -1,0 +1,102 @@
+"""Frequent validation, the kept weights, the schedule and the logs."""
+
+import json
+
+import numpy as np
+import pytest
+import torch
+from probes import add, events
+from reference_loop import flat
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import readability_lightning as rl
+
+
+@pytest.fixture
+def record(tmp_path):
+    return add("probes.Record", folder=tmp_path / "seen")
+
+
+@pytest.mark.parametrize(
+    ("options", "steps"),
+    [
+        ([], [10, 20]),
+        (["--validation.every=7"], [7, 14, 20]),
+        (["--validation.every=3", "--trainer.accumulate_grad_batches=3"], [3, 6, 8]),
+        (["--validation.every=100", "--trainer.max_steps=13"], [13]),
+        (["--validation.every=12", "--validation.when_below=[[99, 3], [0, 1]]"], [12, 15, 18, 20]),
+        (["--validation.every=4", add("probes.StopEarly", step=6)], [4, 6]),
+    ],
+)
+def test_validation_counts_optimiser_steps_and_sees_the_final_weights(options, steps, fit, record, tmp_path):
+    run = fit(record, *options)
+    seen = events(tmp_path / "seen", "score")
+    assert [event["step"] for event in seen] == steps
+    assert run.metrics["last_step"]["rmse"] == pytest.approx(seen[-1]["score"])
+
+
+def test_validating_more_often_does_not_change_training(fit):
+    options = ["--model.backbone_dropout=0.2", "--best_checkpoint.enabled=false"]
+    rarely, often = fit(*options), fit(*options, "--validation.every=1", out="often")
+    assert rarely.oof.equals(often.oof)
+
+
+@pytest.mark.parametrize(
+    "extra", [[], ["--averaging.enabled=true", "--averaging.decay=0.3"], ["--model.frozen_layers=1"]]
+)
+def test_the_best_weights_are_kept_not_the_last(extra, fit, cli, record, tmp_path):
+    run = fit(
+        record, "--validation.every=1", "--model.schedule_epochs=50", "--model.warmup=0", "--model.head_lr=0.2", *extra
+    )
+    seen = events(tmp_path / "seen", "score")
+    best = min(seen, key=lambda event: event["score"])
+    assert best["score"] < seen[-1]["score"]
+    assert run.metrics["folds"][0]["kept_step"] == best["step"]
+    assert run.metrics["rmse"] == pytest.approx(best["score"])
+    assert json.loads(cli("validate", "--out", run.path).out)["rmse"] == pytest.approx(best["score"], abs=1e-5)
+
+
+def test_averaging_keeps_the_moving_average_of_the_steps(fit):
+    options = ["--best_checkpoint.enabled=false", "--model.schedule_epochs=2", "--model.warmup=0"]
+
+    def weights(steps, *extra):
+        return flat(
+            rl.load(fit(*options, f"--trainer.max_steps={steps}", *extra, out=f"{steps}{len(extra)}")).networks[0]
+        )
+
+    averaged = weights(2, "--averaging.enabled=true", "--averaging.decay=0.75")
+    torch.testing.assert_close(averaged, 0.75 * weights(1) + 0.25 * weights(2))
+
+
+@pytest.mark.parametrize(("horizon", "steps"), [("null", 20), ("4", 40)])
+def test_the_rate_warms_up_then_falls_towards_the_horizon(horizon, steps, fit, record, tmp_path):
+    fit(record, "--model.schedule_epochs", horizon)
+    expected = np.interp(np.arange(1, 21), [0, steps / 10, steps], [0, 5e-3, 0])
+    np.testing.assert_allclose([event["lr"] for event in events(tmp_path / "seen", "lr")], expected, atol=1e-12)
+
+
+def test_tensorboard_shows_losses_rates_speed_metrics_settings_and_a_plot(fit):
+    run = fit("--model.losses={rmse: 1, qwk: 0.5, bradley_terry: 2}", "--trainer.accumulate_grad_batches=2")
+    logs = EventAccumulator(str(run.fold(0).logs)).Reload()
+    last = {tag: logs.Scalars(tag)[-1] for tag in logs.Tags()["scalars"]}
+    terms = ["train/rmse", "train/qwk", "train/bradley_terry"]
+    others = ["train/gradient_norm", "train/tokens_per_second", "val/mae", "val/spearman"]
+    assert all(last[tag].value != 0 and last[tag].step == 10 for tag in terms + others)
+    assert last["train/loss"].value == pytest.approx(sum(last[tag].value for tag in terms))
+    assert last["val/rmse"].value == pytest.approx(run.metrics["last_step"]["rmse"])
+    assert {"lr/head", "lr/layer_00", "lr/layer_02"} <= last.keys()
+    assert logs.Tags()["images"] == ["val/predicted_against_true"]
+    assert b"model.lr" in b"".join(logs.PluginTagToContent("hparams").values())
+
+
+def test_tensorboard_shows_discourse_metrics_by_type_and_a_confusion_matrix(trained):
+    tags = EventAccumulator(str(trained("discourse").fold(1).logs)).Reload().Tags()
+    assert {"val/log_loss", "val/accuracy", "val/macro_f1", "val/log_loss_by_type/Claim"} <= set(tags["scalars"])
+    assert tags["images"] == ["val/predicted_against_true"]
+
+
+def test_a_nan_loss_fails_loudly_and_saves_no_model(cli, recipe, tmp_path):
+    error = cli("fit", *recipe(), "--out", tmp_path, "--model.lr=1e30", "--model.head_lr=1e30", status=1).err
+    assert "NaN" in error
+    assert not list(tmp_path.rglob("*.safetensors"))
+    assert not (tmp_path / "run.json").exists()

@@ -1,0 +1,131 @@
+"""Shipped configs, help, and users' mistakes."""
+
+import json
+import shutil
+import zipfile
+from pathlib import Path
+
+import pytest
+import yaml
+from hatchling.builders.wheel import WheelBuilder
+from processes import finish, start
+
+import readability_lightning as rl
+from readability_lightning.nn import pretrained
+from readability_lightning.workflows.configs import shipped_configs
+from readability_lightning.workflows.plan import Plan
+
+RECIPES = [f"{task}/{size}" for task in ("readability", "discourse") for size in ("demo", "cpu", "base", "large")]
+OVERLAYS = [f"overlays/{name}" for name in ("awp", "bf16", "fp16", "ddp")]
+
+
+def test_the_wheel_carries_the_configs_and_samples(tmp_path):
+    assert set(shipped_configs()) == {*RECIPES, *OVERLAYS}
+    (wheel,) = WheelBuilder(str(Path(__file__).parents[1])).build(directory=str(tmp_path), versions=["standard"])
+    with zipfile.ZipFile(wheel) as archive:
+        names = {name.removeprefix("readability_lightning/") for name in archive.namelist()}
+    assert {f"configs/{name}.yaml" for name in shipped_configs()} | {"samples/discourse/train/e01.txt"} <= names
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_every_recipe_trains_on_its_sample_and_scores(name, cli, backbone, tmp_path):
+    task = name.partition("/")[0]
+    small = ["--model.backbone", backbone(), "--model.frozen_layers=0", "--trainer.accelerator=cpu"]
+    small += ["--trainer.limit_train_batches=2", "--trainer.limit_val_batches=1", "--trainer.max_steps=2"]
+    cli("fit", "--config", name, f"--data.path=sample:{task}/train.csv", *small, "--out", tmp_path)
+    assert rl.Run.open(tmp_path).metrics["folds"][0]["steps"] == 2
+    assert (rl.score(tmp_path, [f"sample:{task}/new.csv"])["problem"] == "").all()
+
+
+def test_later_configs_win_and_overrides_win_over_all(recipe):
+    overlays = [f"--config={name}" for name in OVERLAYS]
+    config = Plan.parse("fit", ["--trainer.devices=1", *recipe(), *overlays, "--out=unused"]).cli.resolved()
+    assert config["awp"]["enabled"]
+    assert [config["trainer"][key] for key in ("precision", "strategy", "devices")] == ["16-mixed", "ddp", 1]
+
+
+def test_help_lists_commands_without_importing_torch():
+    script = (
+        "import sys; from readability_lightning.cli.main import main; main(['--help']); print('torch' in sys.modules)"
+    )
+    ((out, _),) = finish(start("-c", script))
+    assert "evaluate" in out
+    assert out.endswith("False\n")
+
+
+@pytest.mark.parametrize(
+    ("args", "text"),
+    [
+        (["fit"], "--data.path"),
+        (["cv", "--config", "discourse/cpu"], "Mark spans by plain words"),
+        (["cv", "--config", "readability/cpu"], "Each layer's rate"),
+        (["test"], "The finished run"),
+        (["score"], "Kaggle's columns"),
+        (["evaluate"], "--json"),
+    ],
+)
+def test_each_command_has_help(args, text, cli, capsys):
+    with pytest.raises(SystemExit) as stop:
+        cli(*args, "--help")
+    assert stop.value.code == 0
+    assert text in " ".join(capsys.readouterr().out.split())
+
+
+@pytest.mark.parametrize("command", ["fit", "cv"])
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ("--data.path=absent.csv", "absent.csv: No such file"),
+        ("--data.text_column=body", "no column 'body'"),
+        ("--data.target_column=excerpt", "line 2"),
+        ("--data.group_column=standard_error", "1 groups to split, fewer than the 3 folds"),
+        ("--model.backbone=nobody/nothing", "Its first use needs the network"),
+        ("--model.learning_rate=1", "learning_rate"),
+        ("--model.losses={mse: 1}", "no loss 'mse'"),
+        ("--model.schedule_epochs=1", "rate 0"),
+        ("--trainer.val_check_interval=5", "--validation.every"),
+        ("--config=readability/huge", "readability/large"),
+        ("--config=discourse/cpu", "different tasks"),
+    ],
+)
+def test_a_mistake_is_named_before_any_model_is_loaded(command, option, message, cli, recipe, tmp_path, monkeypatch):
+    monkeypatch.delattr(pretrained, "load_weights")
+    error = cli(command, *recipe(), option, "--out", tmp_path / "run", status=2).err
+    assert message in error
+    assert len(error.splitlines()) <= 5
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(("removed", "message"), [("tokenizer*", "no tokenizer files"), ("*.safetensors", "weights")])
+def test_an_incomplete_backbone_folder_is_refused(removed, message, cli, recipe, backbone, tmp_path):
+    shutil.copytree(backbone(), tmp_path / "part", ignore=shutil.ignore_patterns(removed))
+    assert (
+        message in cli("fit", *recipe(), "--model.backbone", tmp_path / "part", "--out", tmp_path / "run", status=2).err
+    )
+    assert not (tmp_path / "run").exists()
+
+
+def test_score_overwrites_neither_an_input_nor_the_run(trained, cli, tmp_path):
+    (tmp_path / "new.csv").write_text("text\ncat\n")
+    for out in (tmp_path / "new.csv", trained().path / "oof.csv", Path(trained().config["data"]["path"])):
+        before = out.read_bytes()
+        cli("score", trained().path, tmp_path / "new.csv", "--out", out, status=2)
+        assert out.read_bytes() == before
+
+
+def test_a_damaged_or_newer_run_is_refused_by_name(trained, tmp_path):
+    run = rl.Run(shutil.copytree(trained().path, tmp_path / "run"))
+    (run.fold(1).model / "model.safetensors").write_bytes(b"cut short")
+    with pytest.raises(rl.UserError, match=r"fold-1.model is damaged"):
+        rl.load(run).predict(["cat"])
+    run.manifest_file.write_text(json.dumps(run.manifest | {"format": 99}))
+    with pytest.raises(rl.UserError, match="format 99"):
+        rl.load(run)
+
+
+def test_no_class_path_in_a_run_is_imported(trained, cli, tmp_path):
+    run = rl.Run(shutil.copytree(trained().path, tmp_path / "run"))
+    run.config_file.write_text(
+        yaml.safe_dump(run.config | {"trainer": {"callbacks": [{"class_path": "absent.Callback"}]}})
+    )
+    assert "rmse" in cli("validate", "--out", run.path).out

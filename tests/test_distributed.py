@@ -1,0 +1,100 @@
+"""Real processes, on loopback."""
+
+import numpy as np
+import pytest
+import tiny
+import torch
+from probes import ScaledHalf, add, events
+from processes import ENVIRONMENT, command, finish, free_port, start
+from reference_loop import AWP, assert_matches
+
+import readability_lightning as rl
+from readability_lightning.workflows.launch import share_of_machine
+
+PLAIN = [add("reference_loop.PlainSGD"), "--best_checkpoint.enabled=false", "--trainer.accumulate_grad_batches=2"]
+NODES = ["--config=overlays/ddp", "--trainer.num_nodes=2", "--trainer.devices=1"]
+
+
+def assert_ranks_agree(folder):
+    assert events(folder, "checksum", rank=0)[-1] == events(folder, "checksum", rank=1)[-1]
+
+
+def test_cv_under_ddp_predicts_every_row_once(recipe, tmp_path, monkeypatch):
+    """Through the Python API, with bf16, accumulation and all three callbacks, on folds that ranks cannot halve."""
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", ENVIRONMENT["GLOO_SOCKET_IFNAME"])
+    configs = [recipe()[1], "overlays/ddp", "overlays/bf16", "overlays/awp"]
+    overrides = {"data.folds": 2, "data.batch_size": 2, "validation.every": 3}
+    overrides |= {"trainer.devices": 2, "trainer.accumulate_grad_batches": 2}
+    run = rl.cross_validate(configs, out=tmp_path / "run", overrides=overrides)
+
+    table, oof = tiny.rated_texts()[1:], run.oof
+    assert oof["id"].tolist() == table["id"].tolist()
+    assert sorted(oof["fold"].value_counts()) == [29, 30]
+    scorer = rl.load(run)
+    for fold, network in enumerate(list(scorer.networks)):
+        scorer.networks, rows = [network], (oof["fold"] == fold).to_numpy()
+        np.testing.assert_allclose(scorer.predict(table[rows])["score"], oof["score"][rows], atol=0.03)
+    assert oof["score"].std() > 0.1
+    assert run.metrics["rmse"] == pytest.approx(np.sqrt(np.mean((oof["score"] - table["target"].to_numpy()) ** 2)))
+
+
+def test_two_torchrun_nodes_with_awp_equal_a_plain_loop(recipe, parts, tmp_path):
+    port = free_port()
+    torchrun = ["-m", "torch.distributed.run", "--nnodes=2", "--master-addr=127.0.0.1", f"--master-port={port}"]
+    args = ["fit", *recipe(), "--out", tmp_path / "run", *NODES, *AWP, *PLAIN, "--trainer.max_steps=3"]
+    args += [add("probes.Record", folder=tmp_path / "seen")]
+    outputs = finish(
+        *(start(*torchrun, f"--node-rank={node}", "-m", "readability_lightning", *args) for node in (0, 1))
+    )
+    assert ["Out-of-fold" in out for out, _ in outputs] == [True, False]
+    assert_ranks_agree(tmp_path / "seen")
+    assert_matches(rl.load(tmp_path / "run").networks[0], parts, steps=3, accumulate=2, ranks=2)
+
+
+def test_two_slurm_tasks_with_awp_and_fp16_resume_to_equal_a_plain_loop_on_discourse(recipe, parts, tmp_path):
+    options = [*AWP, *PLAIN, "--trainer.plugins=probes.ScaledHalf", "--trainer.max_steps=3", "--data.batch_size=1"]
+    options += [add("probes.Record", folder=tmp_path / "seen"), "--resume.every=1"]
+    options += [add("probes.Stop", marker=tmp_path / "killed", epoch=0, batch=3, how="SIGKILL")]
+    args = ["-m", "readability_lightning", "fit", *recipe("discourse"), "--out", tmp_path / "run", *NODES, *options]
+
+    def srun():
+        job = {"SLURM_NTASKS": "2", "SLURM_JOB_NAME": "test", "SLURM_JOB_ID": "1", "SLURM_LOCALID": "0"}
+        job |= {"SLURM_NODELIST": "127.0.0.1", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port()}
+        return [start(*args, SLURM_PROCID=rank, SLURM_NODEID=rank, **job) for rank in "01"]
+
+    for task in srun():
+        task.communicate(timeout=400)
+        assert task.returncode != 0
+    finish(*srun())
+    assert [event["step"] for event in events(tmp_path / "seen", "rows")] == [0, 1, 1, 1, 2, 2, 3]
+    assert_ranks_agree(tmp_path / "seen")
+    loop = {"steps": 3, "accumulate": 2, "ranks": 2, "dtype": torch.float16, "scale": ScaledHalf.SCALE}
+    network = rl.load(tmp_path / "run").networks[0]
+    assert_matches(network, lambda: parts("--data.batch_size=1", task="discourse"), **loop)
+
+
+def test_folds_side_by_side_equal_folds_in_turn(cli, recipe, tmp_path, in_process):
+    args = ["cv", *recipe(), "--data.folds=2", "--trainer.enable_progress_bar=true", "--out"]
+    cli(*args, tmp_path / "serial")
+    out, error = command(*args, tmp_path / "parallel", "--jobs=2")
+    assert rl.Run.open(tmp_path / "parallel").oof.equals(rl.Run.open(tmp_path / "serial").oof)
+    assert out.count("Out-of-fold") == 1
+    assert [line for line in error.replace("\x1b[A", "").splitlines() if line.strip() and "step" not in line] == []
+
+
+def test_jobs_get_their_own_gpus_and_threads(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 4)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 16)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,5,6,7")
+
+    def gpus(jobs):
+        return [share_of_machine(place, jobs)["CUDA_VISIBLE_DEVICES"] for place in range(jobs)]
+
+    assert gpus(2) == ["4,5", "6,7"]
+    assert gpus(5) == ["4", "5", "6", "7", "4"]
+    assert share_of_machine(1, 5)["OMP_NUM_THREADS"] == "3"
+
+
+def test_a_whole_cv_under_torchrun_is_refused(cli, recipe, tmp_path, monkeypatch):
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    assert "cv --only FOLD" in cli("cv", *recipe(), "--out", tmp_path, status=2).err

@@ -1,0 +1,76 @@
+import numpy as np
+import pandas as pd
+import pytest
+import tiny
+from hypothesis import given
+from hypothesis import strategies as st
+
+from readability_lightning import UserError
+from readability_lightning.core.settings import DataSettings
+from readability_lightning.data.folds import ALWAYS_TRAIN, HOLDOUT, split
+from readability_lightning.data.tables import read_table
+from readability_lightning.tasks import get_task
+
+TASK = get_task("readability")
+
+
+def folds_of(frame, **settings):
+    settings = DataSettings(**settings)
+    corpus = TASK.read(read_table(frame), settings, labelled=True)
+    target = TASK.learn_target(corpus)
+    return split(corpus, target.strata(target.parse(corpus)), settings)
+
+
+@given(st.lists(st.tuples(st.integers(0, 12), st.integers(0, 30)), max_size=40), st.integers(2, 5), st.booleans())
+def test_no_group_or_text_straddles_folds_and_none_is_empty(pairs, count, hold):
+    pairs = pairs + [(100 + i, 100 + i) for i in range(9)]
+    frame = pd.DataFrame({"author": [a for a, _ in pairs], "text": [f"text {t}" for _, t in pairs]})
+    frame["target"] = np.arange(len(frame)) % 7
+    frame["fold"] = folds_of(frame, folds=count, group_column="author", holdout=0.2 * hold)
+    assert set(frame["fold"]) == set(range(count)) | ({HOLDOUT} if hold else set())
+    for column in ("author", "text"):
+        assert frame.groupby(column)["fold"].nunique().max() == 1
+
+
+def test_copies_that_differ_in_case_spacing_or_quotes_share_a_fold():
+    texts = [form.format(i) for i in range(20) for form in ('He said "{}".', "he  said\n“{}”.")]
+    folds = folds_of(pd.DataFrame({"text": texts, "target": range(40)}))
+    assert (folds[0::2] == folds[1::2]).all()
+
+
+def test_folds_are_stratified_and_do_not_depend_on_row_order():
+    frame = pd.DataFrame({"text": [f"t{i}" for i in range(500)], "target": np.random.default_rng(0).normal(size=500)})
+    frame["fold"] = folds_of(frame)
+    assert (pd.crosstab(pd.qcut(frame["target"], 10), frame["fold"]) == 10).all(axis=None)
+    shuffled = frame.sample(frac=1, random_state=0)
+    assert (folds_of(shuffled) == shuffled["fold"]).all()
+    assert (folds_of(frame, split_seed=1) != frame["fold"]).any()
+
+
+def test_the_benchmark_is_in_no_fold_but_mere_agreement_makes_no_benchmark():
+    frame = tiny.rated_texts()
+    assert np.flatnonzero(folds_of(frame, holdout=0.5) == ALWAYS_TRAIN).tolist() == [0]
+    frame.loc[1, "standard_error"] = 0
+    assert ALWAYS_TRAIN not in folds_of(frame)
+
+
+def test_saved_folds_are_reused_by_id(trained):
+    run = trained()
+    shuffled = tiny.rated_texts().sample(frac=1, random_state=0)
+    reused = folds_of(shuffled, folds_file=str(run.path / "folds.csv"), split_seed=9)
+    assert reused.tolist() == run.folds.set_index("id")["fold"][shuffled["id"]].tolist()
+
+
+@pytest.mark.parametrize(
+    ("ids", "folds", "message"),
+    [
+        ("abcd", [0, 1, 0, 1], "would leak"),
+        ("abc", [0, 0, 1], "no fold for the id 'd'"),
+        ("abcd", [1, 1, 2, 2], "from 0"),
+    ],
+)
+def test_a_folds_file_that_does_not_fit_is_refused(ids, folds, message, tmp_path):
+    pd.DataFrame({"id": list(ids), "fold": folds}).to_csv(tmp_path / "folds.csv", index=False)
+    frame = pd.DataFrame({"id": list("abcd"), "text": ["same", "same", "x", "y"], "target": range(4)})
+    with pytest.raises(UserError, match=message):
+        folds_of(frame, folds_file=str(tmp_path / "folds.csv"))

@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+import tiny
+import torch
+from probes import add
+from processes import command
+from reference_loop import AWP, assert_matches
+
+import readability_lightning as rl
+
+pytestmark = [pytest.mark.gpu, pytest.mark.parametrize("task", tiny.TABLES)]
+CUDA = "--trainer.accelerator=cuda"
+two_gpus = pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two CUDA devices")
+
+
+def assert_learnt(run, task):
+    metrics = rl.evaluate(run, tiny.TABLES[task](seed=1))
+    assert metrics[rl.load(run).target.metric] < 0.7 * metrics["baseline"]
+
+
+@pytest.mark.parametrize("precision", ["bf16", "fp16"])
+def test_mixed_precision_with_every_callback_learns_and_scores_as_on_a_cpu(task, precision, fit):
+    options = [f"--config=overlays/{precision}", "--config=overlays/awp", "--validation.every=5"]
+    run = fit(CUDA, *options, "--trainer.accumulate_grad_batches=2", "--trainer.max_epochs=16", task=task)
+    assert_learnt(run, task)
+    on_gpu, on_cpu = (rl.load(run, device).predict(tiny.TABLES[task](seed=1)) for device in ("cuda", "cpu"))
+    np.testing.assert_allclose(on_gpu.iloc[:, 1:4], on_cpu.iloc[:, 1:4], atol=5e-3)
+
+
+def test_awp_equals_a_plain_loop(task, fit, parts):
+    options = [add("reference_loop.PlainSGD"), "--best_checkpoint.enabled=false", "--trainer.max_steps=3"]
+    run = fit(CUDA, *AWP, *options, "--config=overlays/bf16", task=task)
+    assert_matches(rl.load(run).networks[0], lambda: parts(task=task), steps=3, dtype=torch.bfloat16, device="cuda")
+
+
+@pytest.mark.parametrize("family", tiny.FAMILIES)
+def test_every_family_trains_in_fp16(task, family, fit, backbone):
+    run = fit(
+        CUDA, "--config=overlays/fp16", "--model.backbone", backbone(family), "--trainer.max_epochs=16", task=task
+    )
+    assert_learnt(run, task)
+
+
+@two_gpus
+@pytest.mark.parametrize("spread", ["--config=overlays/ddp", "--jobs=2"])
+def test_cv_on_two_gpus_learns(task, spread, recipe, tmp_path):
+    command("cv", *recipe(task), CUDA, spread, "--config=overlays/awp", "--trainer.max_epochs=16", "--out", tmp_path)
+    assert_learnt(tmp_path, task)

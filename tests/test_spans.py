@@ -1,0 +1,118 @@
+"""Finding spans in essays, and the tokens that they get."""
+
+import functools
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from readability_lightning.core.task import Blueprint
+from readability_lightning.data.tables import read_table
+from readability_lightning.nn.pretrained import load_tokenizer
+from readability_lightning.tasks import get_task
+from readability_lightning.tasks.discourse.encoding import paragraph_breaks
+from readability_lightning.tasks.discourse.spans import place_spans
+
+TASK = get_task("discourse")
+tokenizer_of = functools.cache(load_tokenizer)
+
+
+def place(text, *spans):
+    return place_spans(text, spans, [None] * len(spans))
+
+
+def test_repeats_land_on_successive_occurrences():
+    assert place("no. yes. no. yes.", "no.", "yes.", "no.", "yes.") == [(0, 3), (4, 8), (9, 12), (13, 17)]
+    assert place("yes. no. yes.", "no.", "yes.") == [(5, 8), (9, 13)]
+
+
+def test_a_shuffled_short_span_does_not_land_inside_a_longer_one():
+    text = "Cars pollute the air. So? Cars pollute"
+    assert place(text, "Cars pollute", "Cars pollute the air.") == [(26, 38), (0, 21)]
+
+
+def test_whitespace_is_ignored_and_whole_words_are_preferred():
+    assert place("with\xa0it  all\r\nnow", " it all now\n") == [(5, 17)]
+    assert place("with it", "it") == [(5, 7)]
+
+
+@pytest.mark.parametrize("name", ["Al", "PROPER_NAME", "Generic_School_Name"])
+def test_an_anonymised_word_still_matches(name):
+    middle = "My friend {} said that buses are far cheaper than cars for a family."
+    text = f"Cars cost a lot. {middle.format(name)} So take the bus."
+    places = place(text, "So take the bus.", middle.format("Jonathan"), "Cars cost a lot.")
+    assert text[slice(*places[1])] == middle.format(name)
+
+
+def test_an_absent_span_is_not_placed():
+    assert place("Cars cost a lot. .", "Cars cost a lot.", "Trains are always late.", " ")[1:] == [None, None]
+
+
+def test_offsets_choose_between_repeats_even_when_slightly_off():
+    assert place_spans("no. yes. no. yes.", ["no."], [(8, 11)]) == [(9, 12)]
+
+
+def test_single_line_breaks_are_paragraphs_only_without_blank_lines():
+    assert paragraph_breaks("a\nb\r\nc\n") == {2, 5}
+    assert paragraph_breaks("\n\na\nb\n \nc") == {8}
+
+
+def encode(frame, folder, markers="words"):
+    tokenizer, settings = tokenizer_of(str(folder)), TASK.model_settings(markers=markers)
+    corpus = TASK.read(read_table(frame), TASK.data_settings(), labelled=False)
+    facts = TASK.learn_facts(corpus, np.eye(2), ["Claim", "Lead"], settings, tokenizer)
+    (example,) = TASK.encode(corpus, Blueprint(settings, 2, facts, tokenizer))
+    return example, tokenizer, facts
+
+
+def letters(tokenizer, ids):
+    return "".join(tokenizer.backend.decode(list(ids)).replace("¶", "").replace("|", "").lower().split())
+
+
+WORDS = st.lists(st.sampled_from(["cat", "dog.", "x", "(Claim start)", "paradigm,", "\n\n", "zq"]), max_size=6)
+
+
+@pytest.mark.parametrize("markers", ["words", "tokens"])
+@pytest.mark.parametrize("family", ["bert", "roberta", "deberta-v3"])
+@given(st.lists(st.tuples(WORDS, WORDS, st.sampled_from(["Claim", "Lead"])), min_size=1, max_size=5), st.randoms())
+def test_each_span_maps_to_its_own_tokens(backbone, family, markers, pieces, random):
+    rows, text = [], ""
+    for index, (gap, words, kind) in enumerate(pieces):
+        rows.append({"discourse_text": " ".join([f"s{index}", *words]), "discourse_type": kind})
+        text += " ".join([*gap, rows[-1]["discourse_text"], ""])
+    random.shuffle(rows)
+    example, tokenizer, facts = encode(pd.DataFrame(rows).assign(full_text=text), backbone(family), markers)
+
+    assert sorted(example.rows) == list(range(len(rows)))
+    unmarked = np.ones(len(example.tokens), dtype=bool)
+    for unit, row in enumerate(example.rows):
+        own = example.tokens[slice(*example.ranges["text"][unit])]
+        assert letters(tokenizer, own) == "".join(rows[row]["discourse_text"].lower().split())
+        assert letters(tokenizer, own).startswith(f"s{unit}")
+        for edge in ("opening", "closing"):
+            where = slice(*example.ranges[edge][unit])
+            assert example.tokens[where].tolist() == facts[edge][facts["types"].index(rows[row]["discourse_type"])]
+            unmarked[where] = False
+    assert letters(tokenizer, example.tokens[unmarked]) == "".join(text.lower().split())
+
+
+def test_the_model_sees_markers_and_paragraph_breaks(backbone):
+    frame = pd.DataFrame({"text": ["cat", "dog"], "type": ["Lead", "Claim"], "essay": "cat sun\n\ndog"})
+    example, tokenizer, _ = encode(frame, backbone("roberta"))
+    assert (
+        tokenizer.backend.decode(example.tokens) == " (Lead start) cat (Lead end) sun\n (Claim start) dog (Claim end)"
+    )
+    for family, sign in [("bert", "¶"), ("deberta-v3", "|")]:
+        example, tokenizer, _ = encode(frame, backbone(family))
+        assert f"sun {sign}" in tokenizer.backend.decode(example.tokens)
+
+
+@pytest.mark.parametrize("family", ["bert", "roberta", "deberta-v3"])
+def test_special_tokens_in_a_text_are_only_text_and_no_text_is_cut(backbone, family):
+    tokenizer = tokenizer_of(str(backbone(family)))
+    posing, long, invisible = tokenizer.encode(["a [SEP] [CLS] [MASK] [PAD]", "cat " * 500, "\u200b"])
+    assert not {0, 1, 2, 4} & set(posing)
+    assert len(long) >= 500
+    assert len(invisible) >= 1
