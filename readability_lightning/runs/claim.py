@@ -1,0 +1,81 @@
+"""Starting or continuing a run: one folder never mixes two configs or two data sets."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import pandas as pd
+import yaml
+from filelock import FileLock, Timeout
+
+from readability_lightning.core.errors import UserError, require
+from readability_lightning.runs.atomic import write_csv, write_json, write_text
+from readability_lightning.runs.folder import FORMAT, FoldFolder, Run
+
+ELSEWHERE = "Repeat the original command to continue it, or choose another --out."
+
+
+def run_lock(run: Run) -> FileLock:
+    """Held briefly, while the files that all folds share are checked or written."""
+    return FileLock(run.path / ".lock")
+
+
+@contextmanager
+def fold_lock(fold: FoldFolder) -> Iterator[None]:
+    try:
+        held = FileLock(fold.path / ".lock").acquire(blocking=False)
+    except Timeout:
+        raise UserError(f"Another process is training {fold.path}. Wait for it, or stop it first.") from None
+    with held:
+        yield
+
+
+def claim(run: Run, plan: dict[str, Any], config: dict[str, Any], free: set[str], folds: pd.DataFrame) -> None:
+    """Start the run, or check that the one in the folder is the same.
+
+    Args:
+        run: The folder.
+        plan: The manifest, as far as it is known before training.
+        config: The resolved config.
+        free: Dotted names of settings that may differ between attempts.
+        folds: The split.
+    """
+    require(not run.path.is_file(), f"{run.path} is a file. --out names a folder.")
+    # The lock file is a run's first, so a folder that lacks it and a manifest is someone else's.
+    names = {path.name for path in run.path.glob("*")}
+    require(
+        names & {".lock", run.plan_file.name, run.manifest_file.name} or not names,
+        f"{run.path} holds files that are not a run. Choose a new or empty folder for --out.",
+    )
+    with run_lock(run):
+        if run.finished or run.plan_file.exists():
+            _check_same(run, plan, config, free)
+            return
+        write_text(run.config_file, yaml.safe_dump(config, sort_keys=False))
+        write_csv(run.path / "folds.csv", folds)
+        write_json(run.plan_file, {"format": FORMAT, **plan})
+
+
+def _check_same(run: Run, plan: dict[str, Any], config: dict[str, Any], free: set[str]) -> None:
+    before, now, manifest = flatten(run.config), flatten(config), run.manifest
+    changes = [
+        f"  {key}: was {before.get(key)!r}, now {now.get(key)!r}"
+        for key in sorted((before.keys() | now.keys()) - free)
+        if before.get(key) != now.get(key)
+    ]
+    require(not changes, "\n".join([f"{run.path} holds a run with other settings:", *changes[:8], ELSEWHERE]))
+    require(manifest["data_hash"] == plan["data_hash"], f"{run.path} holds a run on other data. {ELSEWHERE}")
+    require(manifest["folds_hash"] == plan["folds_hash"], f"{run.path} holds a run on other folds. {ELSEWHERE}")
+    require(
+        manifest["models"] == plan["models"],
+        f"{run.path} holds a run of the folds {manifest['models']}, not {plan['models']}. {ELSEWHERE}\n"
+        "To train the folds of one run separately, use `cv --only FOLD`.",
+    )
+
+
+def flatten(nested: Mapping[Any, Any], prefix: str = "", separator: str = ".") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in nested.items():
+        name = f"{prefix}{key}"
+        flat |= flatten(value, name + separator, separator) if isinstance(value, Mapping) else {name: value}
+    return flat

@@ -1,0 +1,127 @@
+"""Where everything in a run folder lives, and reading it back."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import yaml
+
+from readability_lightning.core.errors import UserError, first_line, require
+from readability_lightning.data.folds import Fold
+from readability_lightning.data.tables import PathLike, read_text
+
+FORMAT = 1
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        content = json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise UserError(f"{path} is damaged: {first_line(error)}. Restore it from a copy.") from None
+    require(isinstance(content, dict), f"{path} is damaged. Restore it from a copy.")
+    return dict(content)
+
+
+def read_rows(path: Path) -> pd.DataFrame:
+    """One of our own tables, whose first column is ids."""
+    return pd.read_csv(path, converters={0: str, "text_hash": str})
+
+
+@dataclass(frozen=True)
+class FoldFolder:
+    path: Path
+
+    @property
+    def model(self) -> Path:
+        return self.path / "model"
+
+    @property
+    def logs(self) -> Path:
+        return self.path / "logs"
+
+    @property
+    def unfinished(self) -> Path:
+        """Resume state, deleted when the fold finishes."""
+        return self.path / "unfinished"
+
+    @property
+    def record(self) -> Path:
+        """Written last."""
+        return self.path / "fold.json"
+
+    @property
+    def finished(self) -> bool:
+        return self.record.exists()
+
+    def predictions(self, which: str) -> Path:
+        """Validation predictions of the `kept` or the `last` weights."""
+        return self.path / f"predictions-{which}.csv"
+
+
+@dataclass(frozen=True)
+class Run(os.PathLike[str]):
+    """A run folder. It can be passed wherever a path can."""
+
+    path: Path
+
+    @classmethod
+    def open(cls, path: PathLike) -> "Run":
+        """A finished run in a format that this version reads."""
+        run = cls(Path(path))
+        require(
+            run.finished or not run.plan_file.exists(),
+            f"{run.path} is unfinished. Repeat the command that started it to finish it.",
+        )
+        require(run.finished, f"{run.path} is not a run: it has no run.json. Name the --out folder of a training.")
+        found = run.manifest.get("format")
+        require(found == FORMAT, f"{run.path} has format {found}; this version reads {FORMAT}. Upgrade the package.")
+        return run
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    @property
+    def finished(self) -> bool:
+        return self.manifest_file.exists()
+
+    @property
+    def manifest_file(self) -> Path:
+        return self.path / "run.json"
+
+    @property
+    def plan_file(self) -> Path:
+        """What the run will be; it stands in for run.json until the run finishes."""
+        return self.path / "plan.json"
+
+    @property
+    def config_file(self) -> Path:
+        return self.path / "config.yaml"
+
+    @property
+    def manifest(self) -> dict[str, Any]:
+        return read_json(self.manifest_file if self.finished else self.plan_file)
+
+    @property
+    def config(self) -> dict[str, Any]:
+        return dict(yaml.safe_load(read_text(self.config_file)))
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        return read_json(self.path / "metrics.json")
+
+    @property
+    def folds(self) -> pd.DataFrame:
+        return read_rows(self.path / "folds.csv")
+
+    @property
+    def oof(self) -> pd.DataFrame:
+        return read_rows(self.path / "oof.csv")
+
+    def fold(self, fold: Fold) -> FoldFolder:
+        return FoldFolder(self.path / f"fold-{fold}")
+
+    def pending(self) -> list[Fold]:
+        return [fold for fold in self.manifest["models"] if not self.fold(fold).finished]
