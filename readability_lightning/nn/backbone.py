@@ -12,9 +12,10 @@ from readability_lightning.core.settings import ModelSettings
 from readability_lightning.nn.batch import Batch
 from readability_lightning.nn.families import depth_outside_layers, family_of, longest_input
 
-# A CPU is fastest while activations fit its cache; an accelerator wants all it can get.
-CPU_TOKENS_PER_PASS = 1024
-ACCELERATOR_TOKENS_PER_PASS = 16384
+# The most tokens in one pass through the model, and the most of them that may be padding. A CPU is fastest
+# while activations fit its cache, and starts a pass cheaply; an accelerator wants few, large passes.
+CPU_PASS = (1024, 48)
+ACCELERATOR_PASS = (16384, 4096)
 
 
 class Backbone(nn.Module):
@@ -46,17 +47,17 @@ class Backbone(nn.Module):
 
     def _passes(self, batch: Batch) -> Iterator[tuple[int, int, int]]:
         """Runs of windows of similar length, each with the width to pad it to."""
-        budget = CPU_TOKENS_PER_PASS if batch.input_ids.is_cpu else ACCELERATOR_TOKENS_PER_PASS
+        most_tokens, most_padding = CPU_PASS if batch.input_ids.is_cpu else ACCELERATOR_PASS
         multiple = self.family.fixed_padding or 1
         widths = [-(-length // multiple) * multiple for length in batch.lengths]
-        first = 0
-        while first < len(widths):
-            width = widths[first]
-            last = min(first + max(1, budget // width), len(widths))
-            if self.family.fixed_padding:
-                last = first + widths[first:last].count(width)
-            yield first, last, width
-            first = last
+        first, padding = 0, 0
+        for index, width in enumerate(widths):
+            padding += widths[first] - width
+            full = index > first and (index - first + 1) * widths[first] > most_tokens
+            if full or padding > (0 if self.family.fixed_padding else most_padding):
+                yield first, index, widths[first]
+                first, padding = index, 0
+        yield first, len(widths), widths[first]
 
     def _states(self, ids: Tensor, mask: Tensor, every_layer: bool) -> list[Tensor]:
         with nullcontext() if self.family.autocast else torch.autocast(ids.device.type, enabled=False):
