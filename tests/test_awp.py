@@ -28,6 +28,12 @@ def test_awp_waits_for_its_epoch(fit, parts):
     torch.testing.assert_close(flat(rl.load(run).networks[0]), reference_loop.train(parts(), steps=3, awp=False))
 
 
+def test_the_overlay_takes_effect_in_a_one_epoch_recipe(fit):
+    assert not fit("--trainer.max_epochs=1", "--config=overlays/awp").oof.equals(
+        fit("--trainer.max_epochs=1", out="b").oof
+    )
+
+
 @pytest.mark.parametrize("gradient", [0.0, float("inf"), float("nan")])
 def test_a_useless_gradient_moves_nothing(gradient):
     assert not Callback()._move(torch.ones(2, 2), torch.full((2, 2), gradient)).any()

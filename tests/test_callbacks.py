@@ -35,6 +35,11 @@ def test_validation_counts_optimiser_steps_and_sees_the_final_weights(options, s
     assert run.metrics["last_step"]["rmse"] == pytest.approx(seen[-1]["score"])
 
 
+def test_early_stopping_stops_at_a_validation(fit):
+    stopping = add("lightning.pytorch.callbacks.EarlyStopping", monitor="val/rmse", min_delta=9, patience=1)
+    assert fit(stopping, "--validation.every=3").metrics["folds"][0]["steps"] == 6
+
+
 def test_validating_more_often_does_not_change_training(fit):
     options = ["--model.backbone_dropout=0.2", "--best_checkpoint.enabled=false"]
     rarely, often = fit(*options), fit(*options, "--validation.every=1", out="often")

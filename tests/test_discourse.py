@@ -81,6 +81,19 @@ def test_rows_that_cannot_be_scored_keep_their_place_and_stop_training(trained, 
     assert f"line 2, id '{table['discourse_id'][0]}': the span is not in its essay" in error
 
 
+def test_bare_offsets_into_windows_line_ends_are_ambiguous(trained):
+    table = pd.DataFrame({"essay": ["cat\r\ndog"], "type": "Lead", "discourse_start": 4, "discourse_end": 7})
+    with pytest.raises(rl.UserError, match="Windows line ends"):
+        rl.load(trained("discourse")).predict(table)
+
+
+def test_a_span_without_a_label_is_still_context_in_evaluate(trained):
+    table = NEW.assign(discourse_effectiveness=NEW["discourse_effectiveness"].where(NEW.index % 2 == 0))
+    scored = rl.load(trained("discourse")).predict(NEW)
+    chances = [scored[label][row] for row, label in table["discourse_effectiveness"].dropna().items()]
+    assert rl.evaluate(trained("discourse"), table)["log_loss"] == pytest.approx(-np.log(chances).mean())
+
+
 def test_without_essays_the_model_says_so(trained, cli, tmp_path):
     NEW.drop(columns="full_text").to_csv(tmp_path / "bare.csv", index=False)
     assert "--data.essays" in cli("score", trained("discourse").path, tmp_path / "bare.csv", status=2).err

@@ -1,5 +1,7 @@
 """Real processes, on loopback."""
 
+import lightning.pytorch.utilities
+import lightning_utilities.core.rank_zero
 import numpy as np
 import pytest
 import tiny
@@ -10,6 +12,7 @@ from reference_loop import AWP, assert_matches
 
 import readability_lightning as rl
 from readability_lightning.workflows.launch import share_of_machine
+from readability_lightning.workflows.plan import Plan
 
 PLAIN = [add("reference_loop.PlainSGD"), "--best_checkpoint.enabled=false", "--trainer.accumulate_grad_batches=2"]
 NODES = ["--config=overlays/ddp", "--trainer.num_nodes=2", "--trainer.devices=1"]
@@ -59,12 +62,14 @@ def test_two_slurm_tasks_with_awp_and_fp16_resume_to_equal_a_plain_loop_on_disco
 
     def srun():
         job = {"SLURM_NTASKS": "2", "SLURM_JOB_NAME": "test", "SLURM_JOB_ID": "1", "SLURM_LOCALID": "0"}
+        job |= {"SLURM_NTASKS_PER_NODE": "1", "SLURM_NNODES": "2"}
         job |= {"SLURM_NODELIST": "127.0.0.1", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port()}
         return [start(*args, SLURM_PROCID=rank, SLURM_NODEID=rank, **job) for rank in "01"]
 
     for task in srun():
         task.communicate(timeout=400)
         assert task.returncode != 0
+    assert (tmp_path / "killed").exists()
     finish(*srun())
     assert [event["step"] for event in events(tmp_path / "seen", "rows")] == [0, 1, 1, 1, 2, 2, 3]
     assert_ranks_agree(tmp_path / "seen")
@@ -93,6 +98,17 @@ def test_jobs_get_their_own_gpus_and_threads(monkeypatch):
     assert gpus(2) == ["4,5", "6,7"]
     assert gpus(5) == ["4", "5", "6", "7", "4"]
     assert share_of_machine(1, 5)["OMP_NUM_THREADS"] == "3"
+
+
+def test_torchrun_inside_a_slurm_job_decides_the_rank(recipe, monkeypatch):
+    environment = {"SLURM_NTASKS": "1", "SLURM_PROCID": "0", "SLURM_LOCALID": "0", "SLURM_JOB_NAME": "test"}
+    environment |= {"TORCHELASTIC_RUN_ID": "1", "RANK": "1", "LOCAL_RANK": "1", "GROUP_RANK": "0", "WORLD_SIZE": "2"}
+    for name, value in environment.items():
+        monkeypatch.setenv(name, value)
+    for marker in (lightning.pytorch.utilities.rank_zero_only, lightning_utilities.core.rank_zero.rank_zero_only):
+        monkeypatch.setattr(marker, "rank", 0, raising=False)  # the Trainer sets it for the whole process
+    plan = Plan.parse("fit", [*recipe(), "--config=overlays/ddp", "--trainer.devices=2", "--out=unused"])
+    assert plan.cli.new_trainer([], logger=False).global_rank == 1
 
 
 def test_a_whole_cv_under_torchrun_is_refused(cli, recipe, tmp_path, monkeypatch):

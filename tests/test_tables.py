@@ -3,6 +3,7 @@ import pytest
 from readability_lightning import UserError
 from readability_lightning.core.settings import DataSettings
 from readability_lightning.data.labelled import read_labelled
+from readability_lightning.data.tables import read_table
 from readability_lightning.tasks import get_task
 
 CLEAN = 'id,text,target\n423112E2,"One, two.\nThree é",1.5\n007,NA,-2\n'
@@ -50,6 +51,11 @@ def test_saved_forms_read_alike_and_ids_stay_text(tmp_path, content):
 def test_what_cannot_be_read_is_named(tmp_path, content, message):
     with pytest.raises(UserError, match=message):
         read(tmp_path, content)
+
+
+def test_an_empty_cell_in_a_single_column_keeps_its_row(tmp_path):
+    (tmp_path / "x.csv").write_text('text\nA\n""\n\nB\n\n')
+    assert read_table(tmp_path / "x.csv").cells["text"].tolist() == ["A", "", "", "B"]
 
 
 def test_rows_without_a_label_are_left_out_and_named(tmp_path, caplog):

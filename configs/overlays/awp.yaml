@@ -1,3 +1,3 @@
-# Adversarial weight perturbation after the first epoch. Those steps take twice as long.
+# Adversarial weight perturbation after the first third of the training. Those steps take twice as long.
 awp:
   enabled: true

@@ -44,7 +44,12 @@ def split(corpus: Corpus, strata: np.ndarray, settings: DataSettings) -> np.ndar
     groups = linked_rows(corpus)
     fixed = np.isin(groups, groups[corpus.units["always_train"].to_numpy()])
     if settings.folds_file:
-        return _read_folds(settings.folds_file, corpus, groups, fixed)
+        folds = _read_folds(settings.folds_file, corpus, groups, fixed)
+        require(
+            not settings.holdout or HOLDOUT in folds,
+            f"{settings.folds_file} has no hold-out (fold {HOLDOUT}). Leave out --data.holdout or --data.folds_file.",
+        )
+        return folds
     folds = np.full(len(corpus), ALWAYS_TRAIN)
     free = np.random.default_rng(settings.split_seed).permutation(np.unique(groups[~fixed]))
     held = max(1, round(settings.holdout * len(free))) if settings.holdout else 0

@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -25,7 +26,7 @@ def locate(path: PathLike) -> Path:
 
 def read_text(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return path.read_bytes().decode("utf-8-sig")
     except UnicodeDecodeError:
         raise UserError(f'{path} is not UTF-8 text. Save it as UTF-8 ("CSV UTF-8" in a spreadsheet).') from None
     except OSError as error:
@@ -49,18 +50,23 @@ def read_table(source: Source) -> Table:
 def _parse_delimited(text: str, path: Path) -> pd.DataFrame:
     # pandas pads short rows, shifts long ones and reports no line numbers.
     csv.field_size_limit(2**31 - 1)
-    first = text.lstrip("\n").partition("\n")[0]
-    reader = csv.reader(io.StringIO(text), delimiter=max(",;\t", key=first.count), strict=True)
-    rows, line = {}, 1
+    first = re.split("[\r\n]", text.lstrip("\r\n"), maxsplit=1)[0]
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=max(",;\t", key=first.count), strict=True)
+    rows, blank, line = {}, [], 1
     try:
         for row in reader:
             if any(cell.strip() for cell in row):
                 rows[line] = row
+            else:
+                blank.append(line)
             line = reader.line_num + 1
     except csv.Error as error:
         raise UserError(f"{path}, line {line}: {error}. Check the quotation marks in that row.") from None
     require(len(rows) > 1, f"{path} needs a line of column names and at least one row.")
-    header = rows.pop(min(rows))
+    top, bottom = min(rows), max(rows)
+    header = rows.pop(top)
+    if len(header) == 1:  # here a blank line is an empty text, and dropping it would shift the rows below
+        rows = dict(sorted((rows | {line: [""] for line in blank if top < line < bottom}).items()))
     for line, row in rows.items():
         if len(row) != len(header):
             raise UserError(

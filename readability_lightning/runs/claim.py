@@ -30,6 +30,17 @@ def fold_lock(fold: FoldFolder) -> Iterator[None]:
         yield
 
 
+def check_usable(run: Run) -> None:
+    """The folder is new, empty or a run."""
+    require(not run.path.is_file(), f"{run.path} is a file. --out names a folder.")
+    # The lock file is a run's first, so a folder that lacks it and a manifest is someone else's.
+    names = {path.name for path in run.path.glob("*")}
+    require(
+        names & {".lock", run.plan_file.name, run.manifest_file.name} or not names,
+        f"{run.path} holds files that are not a run. Choose a new or empty folder for --out.",
+    )
+
+
 def claim(run: Run, plan: dict[str, Any], config: dict[str, Any], free: set[str], folds: pd.DataFrame) -> None:
     """Start the run, or check that the one in the folder is the same.
 
@@ -40,13 +51,7 @@ def claim(run: Run, plan: dict[str, Any], config: dict[str, Any], free: set[str]
         free: Dotted names of settings that may differ between attempts.
         folds: The split.
     """
-    require(not run.path.is_file(), f"{run.path} is a file. --out names a folder.")
-    # The lock file is a run's first, so a folder that lacks it and a manifest is someone else's.
-    names = {path.name for path in run.path.glob("*")}
-    require(
-        names & {".lock", run.plan_file.name, run.manifest_file.name} or not names,
-        f"{run.path} holds files that are not a run. Choose a new or empty folder for --out.",
-    )
+    check_usable(run)
     with run_lock(run):
         if run.finished or run.plan_file.exists():
             _check_same(run, plan, config, free)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from readability_lightning.core.corpus import Corpus, Example
+from readability_lightning.core.errors import UserError, first_line
 from readability_lightning.core.progress import progress_bar
 from readability_lightning.core.targets import Target
 from readability_lightning.data.tables import PathLike, Source
@@ -95,7 +96,11 @@ class Scorer:
         """Call `visit` for every fold's network on every batch of a screened corpus."""
         import torch
 
-        device = torch.device(self._device or torch.accelerator.current_accelerator(check_available=True) or "cpu")
+        chosen = self._device or torch.accelerator.current_accelerator(check_available=True) or "cpu"
+        try:
+            device = torch.empty(0, device=chosen).device
+        except (RuntimeError, AssertionError) as error:
+            raise UserError(f"--device {chosen} cannot be used: {first_line(error)}") from None
         # Folds share their tokenizer and settings, so one encoding serves all.
         examples = self.task.encode(corpus, self.networks[0].blueprint)
         with progress_bar("scoring", len(examples) * len(self.networks), "text", delay=3, leave=False) as bar:
@@ -105,6 +110,8 @@ class Scorer:
                     with torch.inference_mode():
                         visit(network, network.collate(group).to(device))
                     bar.update(len(group))
+                if len(self.networks) > 1:  # a GPU then needs room for one fold only
+                    network.cpu()
 
 
 def _groups(examples: list[Example]) -> Iterator[list[Example]]:

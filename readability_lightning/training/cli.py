@@ -11,8 +11,9 @@ import yaml
 from jsonargparse import set_parsing_settings
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch import Callback, Trainer
+from lightning.pytorch.callbacks import EarlyStopping
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
-from lightning.pytorch.plugins.environments import SLURMEnvironment
+from lightning.pytorch.plugins.environments import ClusterEnvironment, SLURMEnvironment, TorchElasticEnvironment
 
 from readability_lightning.core.errors import UserError, require
 from readability_lightning.core.settings import DataSettings, ModelSettings
@@ -118,6 +119,7 @@ class TrainingCLI(LightningCLI):
             str(trainer.precision) not in ("16-true", "bf16-true", "64-true", "64"),
             f"--trainer.precision {trainer.precision} is not supported. Use 32-true, bf16-mixed or 16-mixed.",
         )
+        require(trainer.accumulate_grad_batches >= 1, "--trainer.accumulate_grad_batches must be 1 or more.")
         horizon = self.model_settings.schedule_epochs
         require(
             horizon is None or horizon >= (trainer.max_epochs or 0),
@@ -150,13 +152,19 @@ class TrainingCLI(LightningCLI):
 
     def new_trainer(self, callbacks: list[Callback], **overrides: Any) -> Trainer:
         settings = dict(self.config_init.trainer.items()) | {"enable_progress_bar": False} | overrides
-        added = settings["callbacks"] or []
-        # Users' callbacks come first, so that a stop that they ask for is seen by ours.
-        settings["callbacks"] = [*(added if isinstance(added, list) else [added]), *callbacks]
-        if not settings["plugins"] and SLURMEnvironment.detect():
-            # Lightning's requeue saves at any moment, even while AWP has moved the weights.
-            settings["plugins"] = [SLURMEnvironment(auto_requeue=False)]
+        added, plugins = _as_list(settings["callbacks"]), _as_list(settings["plugins"])
+        for callback in added:
+            if isinstance(callback, EarlyStopping):  # it must stop at a validation, so that the last weights have one
+                callback._check_on_train_epoch_end = False
         try:
-            return Trainer(**settings)
+            own_cluster = any(isinstance(plugin, ClusterEnvironment) for plugin in plugins)
+            if SLURMEnvironment.detect() and not TorchElasticEnvironment.detect() and not own_cluster:
+                # Lightning's requeue saves at any moment, even while AWP has moved the weights.
+                plugins.append(SLURMEnvironment(auto_requeue=False))
+            return Trainer(**settings | {"callbacks": added + callbacks, "plugins": plugins})
         except (MisconfigurationException, ValueError, RuntimeError) as error:
             raise UserError(f"The --trainer settings do not work here: {error}") from None
+
+
+def _as_list(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list) else [value] if value else []

@@ -45,6 +45,6 @@ def configure(network: Network, trainer: Trainer) -> dict[str, Any]:
         horizon = round(settings.schedule_epochs * per_epoch)
     # Lightning cannot clip around a fused step that unscales gradients itself.
     fused = getattr(trainer.precision_plugin, "scaler", None) is None
-    optimiser = AdamW(parameter_groups(network), fused=fused)
+    optimiser = AdamW(parameter_groups(network), fused=fused or None)  # False would turn off `foreach` too
     schedule = get_linear_schedule_with_warmup(optimiser, int(settings.warmup * horizon), horizon)
     return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}

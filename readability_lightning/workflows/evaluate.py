@@ -26,27 +26,28 @@ def evaluate(
     """
     scorer = load(model, device)
     target, manifest, saved = scorer.target, scorer.run.manifest, scorer.run.folds
-    everything = scorer.read(labelled, data or {}, labelled=True)
-    corpus = everything.take(everything.labelled)
-    left_out = {"unlabelled": len(everything) - len(corpus)}
-    target.parse(corpus)  # refuse bad labels before a model is loaded
+    corpus = scorer.read(labelled, data or {}, labelled=True)
+    has_label = corpus.labelled
+    target.parse(corpus.take(has_label))  # refuse bad labels before a model is loaded
 
     def hashes(rows_of: Any) -> np.ndarray:
         rows = np.any([rows_of(saved["fold"].to_numpy(), fold) for fold in manifest["models"]], axis=0)
         return saved["text_hash"][rows].to_numpy(str)
 
-    trained = np.isin(corpus.text_hashes, hashes(training_rows))
-    left_out["trained_on"] = int(trained.sum())
+    unseen = ~np.isin(corpus.text_hashes, hashes(training_rows))
+    left_out = {"unlabelled": int((~has_label).sum()), "trained_on": int((has_label & ~unseen).sum())}
     require(
-        not trained.all(),
-        f"{corpus.source} has no labelled row that the model did not train on ({trained.sum()} that it did).\n"
+        (has_label & unseen).any(),
+        f"{corpus.source} has no labelled row that the model did not train on ({left_out['trained_on']} that it did).\n"
         f"Use other rows, or read the out-of-fold score in {scorer.run.path / 'metrics.json'}.",
     )
-    corpus = scorer.screen(corpus.take(~trained))
-    left_out["unscorable"] = int((~corpus.usable).sum())
-    require(corpus.usable.any(), f"No row of {corpus.source} can be scored: {corpus.units['problem'].iloc[0]}.")
-    corpus = corpus.take(corpus.usable)
-    true, predicted = target.parse(corpus), scorer.values(corpus)
+    # Rows without a label are scored too, as `score` would: a span is context for its neighbours.
+    corpus, has_label = scorer.screen(corpus.take(unseen)), has_label[unseen]
+    left_out["unscorable"] = int((has_label & ~corpus.usable).sum())
+    measured = has_label & corpus.usable
+    require(measured.any(), f"No row of {corpus.source} can be scored: {corpus.units['problem'][has_label].iloc[0]}.")
+    predicted, corpus = scorer.values(corpus)[measured], corpus.take(measured)
+    true = target.parse(corpus)
     return {
         **target.metrics(true, predicted, corpus.units["kind"].to_numpy(str)),
         "interval_95": bootstrap_interval(target, true, predicted, linked_rows(corpus)),

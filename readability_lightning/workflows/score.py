@@ -45,14 +45,13 @@ def score(
     if submission:
         table = table[[scorer.task.id_column, *scorer.target.columns]].rename(columns=scorer.task.submission_names)
     if out is not None:
-        write_csv(Path(out), table)
+        write_csv(Path(out).resolve(), table)
     return table
 
 
 def _check_output(out: Path, inputs: list[Path], run: Path) -> None:
-    require(not out.is_dir(), f"{out} is a folder. --out names a CSV file.")
-    if out.exists():
-        same = any(path.exists() and out.samefile(path) for path in inputs)
-        require(not same, f"{out} is an input or the training data. Choose another --out.")
-        own = out.resolve().is_relative_to(run.resolve())
-        require(not own, f"{out} is in the run folder, where nothing is overwritten. Choose another --out.")
+    require(out.is_file() or not out.exists(), f"{out} is not a file. Leave out --out to write to standard output.")
+    same = out.exists() and any(path.exists() and out.samefile(path) for path in inputs)
+    require(not same, f"{out} is an input or the training data. Choose another --out.")
+    inside = out.resolve().is_relative_to(run.resolve())
+    require(not inside, f"{out} is in the run's folder, which is never changed. Choose another --out.")

@@ -13,6 +13,7 @@ from readability_lightning.core.errors import require
 from readability_lightning.data.folds import Fold
 from readability_lightning.data.tables import PathLike
 from readability_lightning.nn import pretrained
+from readability_lightning.runs.claim import check_usable
 from readability_lightning.runs.folder import Run
 from readability_lightning.training.fold import assemble, train_fold
 from readability_lightning.workflows import launch
@@ -70,6 +71,7 @@ def _arguments(config: Configs, data: PathLike | None, out: PathLike, overrides:
 def _claim_if_started(plan: Plan) -> list[Fold]:
     """The folds left to train. A new folder is claimed only later, so that a mistake leaves none behind."""
     if not (plan.run.finished or plan.run.plan_file.exists()):
+        check_usable(plan.run)
         return plan.models
     plan.claim()
     return plan.run.pending()

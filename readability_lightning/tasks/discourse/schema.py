@@ -20,6 +20,11 @@ def read(table: Table, settings: DiscourseData, labelled: bool) -> Corpus:
     offsets = _offsets(table)
     usual = ("discourse_text", "text")
     if any(offsets) and table.optional("text_column", settings.text_column, usual) is None:
+        require(
+            not any("\r\n" in essay for essay in essays),
+            f"{table.name} gives offsets but no span text, and its essays have Windows line ends, which offsets may "
+            "count as one character or two.\nAdd a column discourse_text.",
+        )
         spans = [_slice(essays[document], given) for document, given in zip(documents, offsets, strict=True)]
     else:
         spans = table.column("text_column", settings.text_column, usual).tolist()

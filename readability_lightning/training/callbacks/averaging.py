@@ -22,6 +22,10 @@ class Averaging(WeightAveraging):
         super().__init__(use_buffers=False, multi_avg_fn=get_ema_multi_avg_fn(decay))
         self.enabled = enabled
 
+    def setup(self, trainer: Trainer, pl_module: Any, stage: str) -> None:
+        self._device = trainer.strategy.root_device  # the module itself is still on the CPU
+        super().setup(trainer, pl_module, stage)
+
     def on_validation_epoch_end(self, trainer: Trainer, pl_module: Any) -> None:
         """Lightning swaps the average out here, which is before BestCheckpoint can save it."""
 

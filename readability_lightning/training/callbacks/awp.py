@@ -1,5 +1,7 @@
 """Adversarial weight perturbation (Wu, Xia and Wang, 2020), as the Feedback Prize's second place used it."""
 
+import logging
+import math
 from typing import Any
 
 import torch
@@ -8,6 +10,8 @@ from torch import Tensor, nn
 
 from readability_lightning.core.errors import require
 from readability_lightning.training.optimiser import is_matrix
+
+log = logging.getLogger(__name__)
 
 
 class AWP(Callback):
@@ -18,20 +22,28 @@ class AWP(Callback):
 
     Args:
         enabled: Turn AWP on. It doubles the time of a step.
-        start_epoch: Epochs to train without it; may be a fraction.
+        start_epoch: Epochs to train without it; may be a fraction. null is a third of the training.
         adv_lr: Each matrix moves along its gradient by this share of its norm.
         eps: No element moves by more than this share of its magnitude.
     """
 
     def __init__(
-        self, enabled: bool = False, start_epoch: float = 1.0, adv_lr: float = 1e-2, eps: float = 1e-3
+        self, enabled: bool = False, start_epoch: float | None = None, adv_lr: float = 1e-2, eps: float = 1e-3
     ) -> None:
         require(adv_lr > 0 and eps > 0, "--awp.adv_lr and --awp.eps must be above 0.")
         self.enabled, self.start_epoch, self.adv_lr, self.eps = enabled, start_epoch, adv_lr, eps
         self._backup: dict[nn.Parameter, Tensor] = {}
+        self._start = 0.0
+
+    def on_train_start(self, trainer: Trainer, pl_module: Any) -> None:
+        steps_an_epoch = math.ceil(trainer.num_training_batches / trainer.accumulate_grad_batches)
+        epochs = trainer.estimated_stepping_batches / steps_an_epoch
+        self._start = epochs / 3 if self.start_epoch is None else self.start_epoch
+        if self._start >= epochs:
+            log.warning("AWP will not run: --awp.start_epoch is %g, and training ends at %.3g.", self._start, epochs)
 
     def on_train_batch_start(self, trainer: Trainer, pl_module: Any, batch: Any, batch_idx: int) -> None:
-        if not self.enabled or trainer.current_epoch + batch_idx / trainer.num_training_batches < self.start_epoch:
+        if not self.enabled or trainer.current_epoch + batch_idx / trainer.num_training_batches < self._start:
             return
         weights = [p for name, p in pl_module.named_parameters() if p.requires_grad and is_matrix(name, p)]
         # A context of its own: a shared one would reuse its cached casts of the unperturbed weights.
