@@ -4,12 +4,12 @@ BIN := .venv/bin
 RL := $(BIN)/readability-lightning
 READY := .venv/.ready
 # Paths reach the shell as variables, never as part of a command.
-export DATA OUT
+export DATA OUT POOL TEST
 
-.PHONY: help setup demo test lint readability discourse tensorboard
+.PHONY: help setup demo test lint readability discourse pipeline-readability pipeline-discourse tensorboard
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-12s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-21s %s\n", $$1, $$2}' Makefile
 
 setup: $(READY) ## Create .venv with the tested versions
 
@@ -36,6 +36,12 @@ discourse: ## The same for argument spans
 readability discourse: $(READY)
 	@test -n "$$DATA" || { echo "Name the labelled table: make $@ DATA=train.csv" >&2; exit 2; }
 	$(RL) cv --config $@/$(SIZE) --data.path "$$DATA" --out "$${OUT:-runs/$@-$(SIZE)}" $(ARGS)
+
+pipeline-readability: ## A whole solution on DATA=train.csv [SIZE=demo|cpu|large] [TEST=test.csv] [OUT=folder]
+pipeline-discourse: ## The same for argument spans, with POOL=unlabelled.csv
+pipeline-readability pipeline-discourse: pipeline-%: $(READY)
+	$(RL) pipeline --config pipelines/$*-$(SIZE) $${DATA:+--data.path "$$DATA"} $${POOL:+--pool "$$POOL"} \
+	  $${TEST:+--test "$$TEST"} --out "$${OUT:-runs/$@-$(SIZE)}" $(ARGS)
 
 tensorboard: $(READY) ## Show every run under runs/
 	$(BIN)/tensorboard --logdir runs

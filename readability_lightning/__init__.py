@@ -4,25 +4,40 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from readability_lightning.core.errors import Failure, UserError
-    from readability_lightning.runs.folder import Run
-    from readability_lightning.scoring.scorer import load
-    from readability_lightning.workflows.evaluate import evaluate
-    from readability_lightning.workflows.score import score
-    from readability_lightning.workflows.train import cross_validate, fit
-
-__all__ = ["Failure", "Run", "UserError", "cross_validate", "evaluate", "fit", "load", "score"]
+    from readability_lightning.core.errors import Failure as Failure
+    from readability_lightning.core.errors import UserError as UserError
+    from readability_lightning.runs.folder import Run as Run
+    from readability_lightning.scoring.loading import load as load
+    from readability_lightning.workflows.blend import blend as blend
+    from readability_lightning.workflows.distill import distill as distill
+    from readability_lightning.workflows.evaluate import evaluate as evaluate
+    from readability_lightning.workflows.pipeline import pipeline as pipeline
+    from readability_lightning.workflows.pretrain import pretrain as pretrain
+    from readability_lightning.workflows.probe import probe as probe
+    from readability_lightning.workflows.pseudo_label import pseudo_label as pseudo_label
+    from readability_lightning.workflows.score import score as score
+    from readability_lightning.workflows.stack import stack as stack
+    from readability_lightning.workflows.train import cross_validate as cross_validate
+    from readability_lightning.workflows.train import fit as fit
 
 _HOMES = {
     "Failure": "core.errors",
     "UserError": "core.errors",
     "Run": "runs.folder",
-    "load": "scoring.scorer",
+    "load": "scoring.loading",
+    "blend": "workflows.blend",
+    "distill": "workflows.distill",
     "evaluate": "workflows.evaluate",
+    "pipeline": "workflows.pipeline",
+    "pretrain": "workflows.pretrain",
+    "probe": "workflows.probe",
+    "pseudo_label": "workflows.pseudo_label",
     "score": "workflows.score",
-    "fit": "workflows.train",
+    "stack": "workflows.stack",
     "cross_validate": "workflows.train",
+    "fit": "workflows.train",
 }
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

@@ -11,6 +11,7 @@ import torch
 import yaml
 from hypothesis import settings
 
+import readability_lightning as rl
 from readability_lightning.cli.main import main
 from readability_lightning.runs.folder import Run
 from readability_lightning.training.fold import assemble
@@ -97,6 +98,17 @@ def trained(recipe, tmp_path_factory):
             patch.setattr(launch, "launch", _launch_here)
             assert main(["cv", *recipe(task), *options]) == 0
         return Run.open(out)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def probed(recipe, tmp_path_factory):
+    """A probe on the folds of `trained`."""
+
+    @functools.cache
+    def run(task="readability"):
+        return rl.probe(recipe(task)[1], out=tmp_path_factory.mktemp("probed") / "run", overrides={"data.holdout": 0.1})
 
     return run
 

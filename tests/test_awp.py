@@ -20,12 +20,12 @@ PLAIN = [add("reference_loop.PlainSGD"), "--best_checkpoint.enabled=false", "--t
 def test_awp_equals_a_plain_loop(task, precision, accumulate, fit, parts):
     options, loop = PRECISIONS[precision]
     run = fit(*AWP, *PLAIN, *options, f"--trainer.accumulate_grad_batches={accumulate}", task=task)
-    assert_matches(rl.load(run).networks[0], lambda: parts(task=task), steps=3, accumulate=accumulate, **loop)
+    assert_matches(rl.load(run).network(0), lambda: parts(task=task), steps=3, accumulate=accumulate, **loop)
 
 
 def test_awp_waits_for_its_epoch(fit, parts):
     run = fit(*AWP, *PLAIN, "--awp.start_epoch=0.5")
-    torch.testing.assert_close(flat(rl.load(run).networks[0]), reference_loop.train(parts(), steps=3, awp=False))
+    torch.testing.assert_close(flat(rl.load(run).network(0)), reference_loop.train(parts(), steps=3, awp=False))
 
 
 def test_the_overlay_takes_effect_in_a_one_epoch_recipe(fit):

@@ -66,7 +66,7 @@ def test_averaging_keeps_the_moving_average_of_the_steps(fit):
 
     def weights(steps, *extra):
         return flat(
-            rl.load(fit(*options, f"--trainer.max_steps={steps}", *extra, out=f"{steps}{len(extra)}")).networks[0]
+            rl.load(fit(*options, f"--trainer.max_steps={steps}", *extra, out=f"{steps}{len(extra)}")).network(0)
         )
 
     averaged = weights(2, "--averaging.enabled=true", "--averaging.decay=0.75")

@@ -62,6 +62,13 @@ def test_help_lists_commands_without_importing_torch():
         (["test"], "The finished run"),
         (["score"], "Kaggle's columns"),
         (["evaluate"], "--json"),
+        (["probe"], "--model.backbone"),
+        (["pretrain"], "--objective"),
+        (["pseudo-label", "runs/a"], "--pool_epochs"),
+        (["distill"], "beside the training texts"),
+        (["stack"], "XGBoost"),
+        (["blend"], "--weights"),
+        (["pipeline"], "--pool"),
     ],
 )
 def test_each_command_has_help(args, text, cli, capsys):

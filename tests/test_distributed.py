@@ -34,9 +34,10 @@ def test_cv_under_ddp_predicts_every_row_once(recipe, tmp_path, monkeypatch):
     assert oof["id"].tolist() == table["id"].tolist()
     assert sorted(oof["fold"].value_counts()) == [29, 30]
     scorer = rl.load(run)
-    for fold, network in enumerate(list(scorer.networks)):
-        scorer.networks, rows = [network], (oof["fold"] == fold).to_numpy()
-        np.testing.assert_allclose(scorer.predict(table[rows])["score"], oof["score"][rows], atol=0.03)
+    for fold in (0, 1):
+        rows = (oof["fold"] == fold).to_numpy()
+        again = scorer.values(scorer.read(table[rows], {}), fold)
+        np.testing.assert_allclose(again[:, 0], oof["score"][rows], atol=0.03)
     assert oof["score"].std() > 0.1
     assert run.metrics["rmse"] == pytest.approx(np.sqrt(np.mean((oof["score"] - table["target"].to_numpy()) ** 2)))
 
@@ -51,7 +52,7 @@ def test_two_torchrun_nodes_with_awp_equal_a_plain_loop(recipe, parts, tmp_path)
     )
     assert ["Out-of-fold" in out for out, _ in outputs] == [True, False]
     assert_ranks_agree(tmp_path / "seen")
-    assert_matches(rl.load(tmp_path / "run").networks[0], parts, steps=3, accumulate=2, ranks=2)
+    assert_matches(rl.load(tmp_path / "run").network(0), parts, steps=3, accumulate=2, ranks=2)
 
 
 def test_two_slurm_tasks_with_awp_and_fp16_resume_to_equal_a_plain_loop_on_discourse(recipe, parts, tmp_path):
@@ -74,7 +75,7 @@ def test_two_slurm_tasks_with_awp_and_fp16_resume_to_equal_a_plain_loop_on_disco
     assert [event["step"] for event in events(tmp_path / "seen", "rows")] == [0, 1, 1, 1, 2, 2, 3]
     assert_ranks_agree(tmp_path / "seen")
     loop = {"steps": 3, "accumulate": 2, "ranks": 2, "dtype": torch.float16, "scale": ScaledHalf.SCALE}
-    network = rl.load(tmp_path / "run").networks[0]
+    network = rl.load(tmp_path / "run").network(0)
     assert_matches(network, lambda: parts("--data.batch_size=1", task="discourse"), **loop)
 
 

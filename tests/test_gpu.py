@@ -30,7 +30,7 @@ def test_mixed_precision_with_every_callback_learns_and_scores_as_on_a_cpu(task,
 def test_awp_equals_a_plain_loop(task, fit, parts):
     options = [add("reference_loop.PlainSGD"), "--best_checkpoint.enabled=false", "--trainer.max_steps=3"]
     run = fit(CUDA, *AWP, *options, "--config=overlays/bf16", task=task)
-    assert_matches(rl.load(run).networks[0], lambda: parts(task=task), steps=3, dtype=torch.bfloat16, device="cuda")
+    assert_matches(rl.load(run).network(0), lambda: parts(task=task), steps=3, dtype=torch.bfloat16, device="cuda")
 
 
 @pytest.mark.parametrize("family", tiny.FAMILIES)

@@ -107,7 +107,7 @@ def test_other_settings_or_data_in_the_same_folder_are_refused(finished, cli, re
 def test_a_fold_in_training_and_a_foreign_folder_are_left_alone(cli, recipe, tmp_path):
     args = ["cv", *recipe(), "--trainer.max_steps=1", "--out"]
     cli(*args, tmp_path / "run", "--only=0")
-    with FileLock(tmp_path / "run/fold-1/.lock"):
+    with FileLock(tmp_path / "run/fold-1/.working"):
         assert "Another process" in cli(*args, tmp_path / "run", "--only=1", status=2).err
     assert "not a run" in cli(*args, tmp_path, "--only=0", status=2).err
     assert [path.name for path in tmp_path.iterdir()] == ["run"]

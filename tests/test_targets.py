@@ -4,10 +4,10 @@ import pytest
 from scipy import stats
 from sklearn import metrics as reference
 
+from readability_lightning.core import bootstrap
 from readability_lightning.core.targets import Categorical, Continuous, bin_edges, vocabulary
 from readability_lightning.data.tables import read_table
 from readability_lightning.tasks import get_task
-from readability_lightning.workflows.evaluate import bootstrap_interval
 
 
 def learnt(values):
@@ -84,5 +84,5 @@ def test_the_bootstrap_matches_scipy_and_is_not_narrowed_by_copies():
     expected = stats.bootstrap([errors[:, 0]], lambda e: np.sqrt(np.mean(e**2)), method="percentile", random_state=0)
     for copies in (1, 5):
         repeated, groups = errors.repeat(copies, 0), np.arange(300).repeat(copies)
-        interval = bootstrap_interval(Continuous(), repeated, 0 * repeated, groups)
+        interval = bootstrap.interval(bootstrap.resampled(Continuous(), repeated, 0 * repeated, groups))
         assert interval == pytest.approx(list(expected.confidence_interval), abs=0.01)

@@ -4,6 +4,7 @@ import inspect
 import json
 from argparse import ArgumentError
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 from docstring_parser import parse as parse_docstring
@@ -15,11 +16,17 @@ from readability_lightning.workflows import launch
 
 
 def train(name: str, args: list[str]) -> None:
-    from readability_lightning.workflows.train import train_command
-
-    run = train_command(name, args)
+    """A command that takes a recipe's settings, and so parses its own arguments."""
+    name = name.replace("-", "_")
+    home = {"fit": "train", "cv": "train", "student": "students"}.get(name, name)
+    run = getattr(import_module(f"readability_lightning.workflows.{home}"), f"{name}_command")(args)
     if run is not None and launch.slot() is None:
         display.run_summary(run)
+
+
+def combine(name: str, args: list[str]) -> None:
+    function = getattr(import_module(f"readability_lightning.workflows.{name}"), name)
+    display.run_summary(function(**_parse(_parser_for(function), args)))
 
 
 def loop(name: str, args: list[str]) -> None:
@@ -74,6 +81,10 @@ def _parser_for(function: Callable[..., Any]) -> ArgumentParser:
             parser.add_argument(f"--{name}", action="store_true", help=helps[name])
         elif annotation.startswith("dict"):
             parser.add_argument(f"--{name}", type=dict[str, list[str] | str], default={}, help=helps[name])
+        elif parameter.default is parameter.empty:
+            parser.add_argument(f"--{name}", required=True, help=helps[name])
+        elif parameter.annotation is int:
+            parser.add_argument(f"--{name}", type=int, default=parameter.default, help=helps[name])
         else:
             parser.add_argument(f"--{name}", default=parameter.default, help=helps[name])
     return parser

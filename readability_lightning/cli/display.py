@@ -30,22 +30,43 @@ def predictions(table: pd.DataFrame) -> None:
 
 
 def run_summary(run: Run) -> None:
+    folder = shlex.quote(str(run.path))
     if not run.finished:
         print(f"{run.path} still needs the folds {run.pending()}.")
         return
-    metrics, name = run.metrics, Target.from_json(run.manifest["target"]).metric
-    if metrics["rows"]:
-        print(f"\nOut-of-fold {name}\n{'fold':>6}{'rows':>8}{'kept weights':>15}{'last step':>12}")
-        for row in metrics["folds"] + [metrics | {"fold": "all"}] * (len(metrics["folds"]) > 1):
-            chosen = f"   kept step {row['kept_step']} of {row['steps']}" if "steps" in row else ""
-            print(f"{row['fold']:>6}{row['rows']:>8}{row[name]:>15.4f}{row['last_step'][name]:>12.4f}{chosen}")
-        if metrics[name] < metrics["last_step"][name]:
-            print("The kept weights were chosen on these rows, which flatters them. The last step was not.")
+    if run.kind == "backbone":
+        print(f"\nTrain on it:      --model.backbone {folder}")
     else:
-        print("\nTrained without validation, so there is no out-of-fold score.")
-    folder = shlex.quote(str(run.path))
-    print(f"\nScore new texts:  readability-lightning score {folder} FILE")
-    print(f"See the curves:   tensorboard --logdir {folder}")
+        _scores(run)
+        print(f"\nScore new texts:  readability-lightning score {folder} FILE")
+    if any(run.path.glob("*/logs")):
+        print(f"See the curves:   tensorboard --logdir {folder}")
+
+
+def _scores(run: Run) -> None:
+    manifest, metrics, name = run.manifest, run.metrics, Target.from_json(run.manifest["target"]).metric
+    if "weights" in manifest:
+        print("\nWeights")
+        for weight, parent in zip(manifest["weights"], manifest["parents"], strict=True):
+            print(f"{weight:>8.3f}  {_printable(parent['name'])}")
+    if not metrics["rows"]:
+        print("\nNo rows were validated, so there is no out-of-fold score.")
+        return
+    trained = "last_step" in metrics
+    print(f"\nOut-of-fold {name}\n{'fold':>6}{'rows':>8}" + f"{'kept weights':>15}{'last step':>12}" * trained)
+    for row in metrics["folds"] + [metrics | {"fold": "all"}] * (len(metrics["folds"]) > 1):
+        last = f"{row['last_step'][name]:>12.4f}" if trained else ""
+        chosen = f"   kept step {row['kept_step']} of {row['steps']}" if "steps" in row else ""
+        print(f"{row['fold']:>6}{row['rows']:>8}{row[name]:>15.4f}{last}{chosen}")
+    if trained and metrics[name] < metrics["last_step"][name]:
+        print("The kept weights were chosen on these rows, which flatters them. The last step was not.")
+    if run.kind == "distill":
+        print("This is the score of a twin, taught by that fold's teacher alone. New texts go to the full student.")
+    if metrics["against"]:
+        print(f"\nOn the same rows\n{name:>10}{'gain':>9}  95% interval")
+        for other in metrics["against"]:
+            low, high = other["gain_95"]
+            print(f"{other[name]:>10.4f}{other['gain']:>+9.4f}  {low:+.4f} to {high:+.4f}  {_printable(other['name'])}")
 
 
 def evaluation(metrics: dict[str, Any]) -> None:

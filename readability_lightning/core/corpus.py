@@ -32,13 +32,39 @@ class Corpus:
     units: pd.DataFrame
     labels: pd.DataFrame
     """The label columns as written; none if the table was read for scoring."""
+    names: Sequence[str] = ()
+    """The documents' ids, if the table gave any."""
 
     @classmethod
-    def of(cls, table: Table, texts: list[str], labels: Sequence["pd.Series[str]"], **columns: Any) -> "Corpus":
+    def of(
+        cls,
+        table: Table,
+        texts: list[str],
+        labels: Sequence["pd.Series[str]"],
+        names: Sequence[str] = (),
+        **columns: Any,
+    ) -> "Corpus":
         index = table.cells.index
         defaults = {"kind": "", "group": "", "always_train": False, "problem": ""}
         units = pd.DataFrame(defaults | {k: v for k, v in columns.items() if v is not None}, index=index)
-        return cls(table.name, texts, units, pd.DataFrame({label.name: label for label in labels}, index=index))
+        return cls(table.name, texts, units, pd.DataFrame({label.name: label for label in labels}, index=index), names)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Corpus"]) -> "Corpus":
+        """The rows of several corpora in turn, without labels or names."""
+        starts = np.cumsum([0, *(len(part.texts) for part in parts)])
+        shifted = [p.units.assign(document=p.units["document"] + n) for p, n in zip(parts, starts[:-1], strict=True)]
+        units = pd.concat(shifted, ignore_index=True)
+        return cls(parts[0].source, [text for part in parts for text in part.texts], units, units[[]])
+
+    def to_json(self) -> dict[str, Any]:
+        """All that encoding reads."""
+        return {"source": self.source, "texts": self.texts, "units": self.units.to_dict("list")}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Corpus":
+        units = pd.DataFrame(stored["units"])
+        return cls(stored["source"], stored["texts"], units, units[[]])
 
     def __len__(self) -> int:
         return len(self.units)
@@ -54,6 +80,15 @@ class Corpus:
     @property
     def labelled(self) -> np.ndarray:
         return np.any([self.labels[name].str.strip() != "" for name in self.labels], axis=0)
+
+    @property
+    def kinds(self) -> np.ndarray:
+        return self.units["kind"].to_numpy(str)
+
+    @property
+    def document_names(self) -> np.ndarray:
+        """For each row, its document's id, which may be empty."""
+        return np.array(self.names or [""] * len(self.texts), dtype=object)[self.units["document"].to_numpy()]
 
     def documents(self) -> dict[int, np.ndarray]:
         """The positions of each document's usable rows."""

@@ -50,12 +50,14 @@ class Table:
     def optional(self, option: str, given: str | None, usual: Sequence[str] = ()) -> "pd.Series[str] | None":
         return self.column(option, given) if given else self.find(*usual)
 
-    def ids(self, given: str | None, usual: Sequence[str]) -> "pd.Series[str]":
-        """The id column, or else row numbers from 1."""
+    def given_ids(self, given: str | None, usual: Sequence[str]) -> list[str]:
+        """The id column, or nothing."""
         ids = self.find("row") if given == "row" else self.optional("id_column", given, usual)
-        if ids is None:
-            return pd.Series(np.arange(1, len(self.cells) + 1), index=self.cells.index).astype(str)
-        return ids.str.strip()
+        return [] if ids is None else ids.str.strip().tolist()
+
+    def ids(self, given: str | None, usual: Sequence[str]) -> list[str]:
+        """The id column, or else row numbers from 1."""
+        return self.given_ids(given, usual) or [str(row + 1) for row in range(len(self.cells))]
 
 
 def numbers(column: "pd.Series[str]", source: str) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Target types. Each owns how its labels are parsed, stratified, measured, plotted and shown.
+"""Target types. Each owns how its labels are parsed, stratified, measured, fitted, plotted and shown.
 
 Throughout, `true` and `predicted` are (N, K) arrays.
 """
@@ -27,6 +27,11 @@ Metrics = dict[str, Any]
 class Target(ABC):
     metric: ClassVar[str]
     """The headline metric; lower is better."""
+
+    @property
+    @abstractmethod
+    def directions(self) -> dict[str, int]:
+        """For each metric, 1 if lower is better and -1 if higher is."""
 
     @property
     @abstractmethod
@@ -64,6 +69,25 @@ class Target(ABC):
         metrics = {self.metric: self.headline(true, predicted), **self.other_metrics(true, predicted)}
         by_type = {k: self.headline(true[kinds == k], predicted[kinds == k]) for k in sorted(set(kinds) - {""})}
         return metrics | ({f"{self.metric}_by_type": by_type} if by_type else {})
+
+    def to_margin(self, predicted: np.ndarray) -> np.ndarray:
+        """Predictions on the scale on which linear heads and trees add up."""
+        return predicted
+
+    def from_margin(self, margin: np.ndarray) -> np.ndarray:
+        return margin
+
+    @property
+    @abstractmethod
+    def xgboost_objective(self) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def cases(self, true: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Rows, one label each and weights, for learners that take no soft labels."""
+
+    @abstractmethod
+    def fit_linear(self, inputs: np.ndarray, true: np.ndarray, penalty: float) -> tuple[np.ndarray, np.ndarray]:
+        """Weights (K, D) and biases (K,) of the margin, fitted to centred inputs (N, D) with an L2 penalty."""
 
     def with_errors(self, true: np.ndarray, predicted: np.ndarray) -> Self:
         """This target, having learnt from out-of-fold errors whatever `table` needs."""
@@ -108,6 +132,10 @@ class Continuous(Target):
         return cls()
 
     @property
+    def directions(self) -> dict[str, int]:
+        return {"rmse": 1, "mae": 1, "pearson": -1, "spearman": -1} | ({"qwk": -1} if self.levels else {})
+
+    @property
     def columns(self) -> list[str]:
         return ["score"]
 
@@ -142,10 +170,23 @@ class Continuous(Target):
                 metrics["qwk"] = float(cohen_kappa_score(*steps, labels=range(len(self.levels)), weights="quadratic"))
         return metrics
 
+    @property
+    def xgboost_objective(self) -> dict[str, Any]:
+        return {"objective": "reg:squarederror"}
+
+    def cases(self, true: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return np.arange(len(true)), true[:, 0], np.ones(len(true))
+
+    def fit_linear(self, inputs: np.ndarray, true: np.ndarray, penalty: float) -> tuple[np.ndarray, np.ndarray]:
+        from sklearn.linear_model import Ridge
+
+        ridge = Ridge(penalty).fit(inputs, true[:, 0])
+        return ridge.coef_[None], np.array([ridge.intercept_])
+
     def with_errors(self, true: np.ndarray, predicted: np.ndarray) -> Self:
         errors = np.sort(np.abs(true - predicted)[:, 0])
         rank = math.ceil(0.9 * (len(errors) + 1))  # split conformal; undefined below 9 rows
-        return replace(self, margin=float(errors[rank - 1])) if rank <= len(errors) else self
+        return replace(self, margin=float(errors[rank - 1]) if rank <= len(errors) else None)
 
     def table(self, predicted: np.ndarray) -> pd.DataFrame:
         score, margin = predicted[:, 0], np.nan if self.margin is None else self.margin
@@ -179,6 +220,10 @@ class Categorical(Target):
         taken = set(classes) & {"fold", "label", "problem"}
         require(not taken, f"{corpus.source}: the class {some(taken)} has the name of an output column. Rename it.")
         return cls(classes)
+
+    @property
+    def directions(self) -> dict[str, int]:
+        return {"log_loss": 1, "accuracy": -1, "macro_f1": -1}
 
     @property
     def columns(self) -> list[str]:
@@ -225,6 +270,32 @@ class Categorical(Target):
         actual, chosen = true.argmax(1), predicted.argmax(1)
         f1 = f1_score(actual, chosen, average="macro", zero_division=0)
         return {"accuracy": float((actual == chosen).mean()), "macro_f1": float(f1)}
+
+    def to_margin(self, predicted: np.ndarray) -> np.ndarray:
+        return np.log(predicted.clip(1e-15))
+
+    def from_margin(self, margin: np.ndarray) -> np.ndarray:
+        odds = np.exp(margin - margin.max(1, keepdims=True))
+        return odds / odds.sum(1, keepdims=True)
+
+    @property
+    def xgboost_objective(self) -> dict[str, Any]:
+        return {"objective": "multi:softprob", "num_class": len(self.classes)}
+
+    def cases(self, true: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        rows, labels = np.nonzero(true)
+        return rows, labels, true[rows, labels]
+
+    def fit_linear(self, inputs: np.ndarray, true: np.ndarray, penalty: float) -> tuple[np.ndarray, np.ndarray]:
+        from sklearn.linear_model import LogisticRegression
+
+        # One average row of no particular class keeps a class that the rows lack possible.
+        count = len(self.classes)
+        rows, labels, weights = self.cases(np.vstack([true, np.full(count, 1 / count)]))
+        inputs = np.vstack([inputs, np.zeros_like(inputs[0])])[rows]
+        model = LogisticRegression(C=1 / penalty, max_iter=300).fit(inputs, labels, weights)
+        missing = count - len(model.coef_)  # of two classes, scikit-learn models only the second
+        return np.pad(model.coef_, [(missing, 0), (0, 0)]), np.pad(model.intercept_, (missing, 0))
 
     def table(self, predicted: np.ndarray) -> pd.DataFrame:
         label = np.where(np.isnan(predicted[:, 0]), "", np.array(self.classes)[predicted.argmax(1)])

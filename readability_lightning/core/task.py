@@ -6,8 +6,10 @@ from importlib import import_module
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 
 from readability_lightning.core.corpus import Corpus, Example
+from readability_lightning.core.errors import UserError
 from readability_lightning.core.settings import DataSettings, ModelSettings
 from readability_lightning.core.table import Table
 from readability_lightning.core.targets import Target
@@ -22,7 +24,7 @@ class Blueprint:
     """The task's `model_settings`."""
     outputs: int
     facts: dict[str, Any]
-    """What `Task.learn_facts` found, as JSON."""
+    """What `Task.learn_facts` found, as JSON. `added_tokens` lists, for each token to add, those it stands for."""
     tokenizer: Tokenizer
 
 
@@ -36,6 +38,8 @@ class Task(ABC):
     """Heads every table of predictions."""
     submission_names: ClassVar[dict[str, str]] = {}
     """Kaggle's names for predicted columns, where they differ from ours."""
+    traced: ClassVar[bool] = False
+    """Whether stacking reads the predictions for each token, through `trace`."""
     data_settings: ClassVar[type[DataSettings]] = DataSettings
     model_settings: ClassVar[type[ModelSettings]] = ModelSettings
 
@@ -71,3 +75,21 @@ class Task(ABC):
     @abstractmethod
     def encode(self, corpus: Corpus, blueprint: Blueprint) -> list[Example]:
         """One example for each of `corpus.documents()`."""
+
+    def trace(self, sequences: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        """(U, S): what stacking keeps of the tokens' predictions (M, K), of which each unit has `sizes` (U,)."""
+        return np.empty((len(sizes), 0))
+
+    def stacking_features(
+        self, corpus: Corpus, values: np.ndarray, traces: np.ndarray, columns: list[str], kinds: list[str]
+    ) -> pd.DataFrame:
+        """A row of features for each row of a usable corpus, from a parent's `values` (N, K) and `traces` (N, S)."""
+        return pd.DataFrame(values, columns=columns)
+
+    def read_texts(self, table: Table, settings: Any) -> list[str]:
+        """The documents alone, for masked-language modelling."""
+        return self.read(table, settings, labelled=False).texts
+
+    def tag(self, corpus: Corpus, tokenizer: Tokenizer) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For pre-training as a tagger: each document's tokens (T,), and their tags (T,) from 0."""
+        raise UserError(f"The task {self.name} has no spans to tag. Use --objective tokens or spans.")

@@ -1,5 +1,6 @@
 """Splitting rows into folds so that no text or group stands on both sides of a split."""
 
+import math
 import warnings
 
 import numpy as np
@@ -79,6 +80,16 @@ def _stratified_folds(strata: np.ndarray, groups: np.ndarray, count: int, seed: 
         fullest = pd.Series(groups).groupby(folds).nunique().idxmax()
         folds[groups == groups[folds == fullest].min()] = empty
     return folds
+
+
+def inner_splits(groups: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Rows to fit on and rows to check on, for tuning within a fold's training rows. Many rows need one split."""
+    distinct, groups = np.unique(groups, return_inverse=True)
+    require(len(distinct) > 1, "A fold has only one group to train on. Use more data, or more folds.")
+    count = min(5, len(distinct))
+    parts = np.random.default_rng(0).permutation(len(distinct))[groups] % count
+    used = range(min(count, math.ceil(10_000 / len(groups))))
+    return [(np.flatnonzero(parts != part), np.flatnonzero(parts == part)) for part in used]
 
 
 def _read_folds(path: str, corpus: Corpus, groups: np.ndarray, fixed: np.ndarray) -> np.ndarray:

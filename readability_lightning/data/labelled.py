@@ -25,6 +25,10 @@ class Labelled:
     unlabelled: list[str]
     """Ids of the table's rows that were left out for want of a label."""
 
+    @property
+    def kinds(self) -> list[str]:
+        return sorted(map(str, set(self.corpus.kinds)))
+
 
 def read_labelled(task: Task, settings: DataSettings) -> Labelled:
     if settings.path is None:

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -13,7 +14,7 @@ from readability_lightning.core.errors import UserError, require, some
 from readability_lightning.core.table import Table
 
 PathLike = str | os.PathLike[str]
-Source = PathLike | Sequence[str] | pd.DataFrame
+Source: TypeAlias = PathLike | Sequence[str] | pd.DataFrame
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 
@@ -26,25 +27,37 @@ def locate(path: PathLike) -> Path:
 
 def read_text(path: Path) -> str:
     try:
-        return path.read_bytes().decode("utf-8-sig")
+        text = path.read_bytes().decode("utf-8-sig")
     except UnicodeDecodeError:
         raise UserError(f'{path} is not UTF-8 text. Save it as UTF-8 ("CSV UTF-8" in a spreadsheet).') from None
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    require("\0" not in text, f"{path} is not UTF-8 text: it holds NUL bytes. Save it as UTF-8.")
+    return text
 
 
 def read_table(source: Source) -> Table:
-    """Read a delimited file, a .txt file, a DataFrame or a list of texts. Every cell stays text."""
+    """Read a delimited file, a .txt file, a folder of those, a DataFrame or a list of texts. Every cell stays text.
+
+    A folder without .txt files stands for its train.csv.
+    """
     if not isinstance(source, str | os.PathLike):
         frame = source if isinstance(source, pd.DataFrame) else pd.DataFrame({"text": list(source)})
         cells = frame.astype(object).where(frame.notna(), "").astype(str).rename(columns=str)
         return Table(cells.set_axis(range(1, len(cells) + 1)))
     path = locate(source)
-    text = read_text(path)
-    require("\0" not in text, f"{path} is not UTF-8 text: it holds NUL bytes. Save it as UTF-8.")
-    if path.suffix.lower() == ".txt":
-        return Table(pd.DataFrame({"id": [path.stem], "text": [text]}, index=[1]), path)
-    return Table(_parse_delimited(text, path), path)
+    if files := text_files(path) if path.is_dir() else [path] * (path.suffix.lower() == ".txt"):
+        cells = {"id": [file.stem for file in files], "text": [read_text(file) for file in files]}
+        return Table(pd.DataFrame(cells, index=range(1, len(files) + 1)), path)
+    if path.is_dir():
+        require((path / "train.csv").is_file(), f"The folder {path} holds no .txt file and no train.csv.")
+        path /= "train.csv"
+    return Table(_parse_delimited(read_text(path), path), path)
+
+
+def text_files(folder: Path) -> list[Path]:
+    """Without hidden files, such as those that macOS adds to an archive."""
+    return sorted(path for path in folder.iterdir() if path.suffix.lower() == ".txt" and not path.name.startswith("."))
 
 
 def _parse_delimited(text: str, path: Path) -> pd.DataFrame:

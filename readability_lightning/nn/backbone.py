@@ -32,7 +32,8 @@ class Backbone(nn.Module):
 
     def forward(self, batch: Batch, across_layers: Callable[[list[Tensor]], Tensor] | None = None) -> Tensor:
         """(T, H) float32 states of the last layer, or of `across_layers` applied to every layer's."""
-        parts, starts, total = [], [], 0
+        starts: list[int] = []
+        parts, total = [], 0
         for first, last, width in self._passes(batch):
             ids = batch.input_ids[first:last, :width]
             ids = nn.functional.pad(ids, (0, width - ids.shape[1]), value=self.pad)

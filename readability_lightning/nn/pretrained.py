@@ -12,6 +12,7 @@ import transformers
 from readability_lightning.core.errors import UserError, first_line, require
 from readability_lightning.core.tokenizer import SpecialTokens, Tokenizer
 from readability_lightning.nn.families import encoder_of, prepare_config
+from readability_lightning.runs.folder import Run
 
 
 @contextmanager
@@ -34,6 +35,7 @@ def _loading(name: str) -> Iterator[None]:
 
 
 def load_config(name: str, dropout: float | None) -> Any:
+    Run(Path(name)).refuse_if_unfinished()
     with _loading(name):
         config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
     prepare_config(config, dropout)
@@ -62,13 +64,36 @@ def load_tokenizer(name: str) -> Tokenizer:
     return Tokenizer(backend, special)
 
 
-def load_weights(name: str, config: Any) -> Any:
+def load_whole(name: str, config: Any, masked_lm: bool = False) -> tuple[Any, set[str]]:
+    """The model as transformers saves it, and the names of the weights that the files lack."""
+    auto = transformers.AutoModelForMaskedLM if masked_lm else transformers.AutoModel
     with _loading(name):
         # Weights stored in float16 would go non-finite in the first AdamW step.
-        model = transformers.AutoModel.from_pretrained(
-            name, config=config, dtype=torch.float32, trust_remote_code=False
+        model, report = auto.from_pretrained(
+            name, config=config, dtype=torch.float32, trust_remote_code=False, output_loading_info=True
         )
-    return encoder_of(model)
+    missing = set(report["missing_keys"])
+    require(  # transformers would start from random weights
+        len(missing) < 0.75 * len(model.state_dict()),
+        f"{name!r} holds no weights of a {config.model_type} backbone.\n"
+        "A trained fold's model is not a backbone. Name a hub model, or a folder that `pretrain` wrote.",
+    )
+    return model, missing
+
+
+def load_weights(name: str, config: Any) -> Any:
+    return encoder_of(load_whole(name, config)[0])
+
+
+def save_backbone(model: Any, source: str, folder: Path) -> None:
+    """New weights, with the tokenizer and the dropout rates of the backbone that they started from."""
+    with _loading(source):
+        config = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+    model.save_pretrained(folder)
+    config.architectures, config.dtype = [type(model).__name__], torch.float32
+    config.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
 
 
 def empty_model(stored_config: dict[str, Any]) -> Any:

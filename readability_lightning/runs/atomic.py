@@ -1,13 +1,13 @@
 """Writes that a kill cannot leave half done."""
 
 import json
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 
@@ -21,7 +21,7 @@ def replacing(path: Path) -> Iterator[Path]:
         yield draft
         if draft.is_dir():
             _remove(path)
-        os.replace(draft, path)
+        draft.replace(path)
     finally:
         _remove(draft)
 
@@ -44,3 +44,10 @@ def write_json(path: Path, content: Any) -> None:
 
 def write_csv(path: Path, frame: pd.DataFrame) -> None:
     write_text(path, frame.to_csv(index=False, lineterminator="\n"))
+
+
+def write_values(path: Path, ids: np.ndarray, values: np.ndarray, columns: list[str]) -> None:
+    """Ids, then (N, K) numbers."""
+    table = pd.DataFrame(values, columns=columns)
+    table.insert(0, "id", ids, allow_duplicates=True)
+    write_csv(path, table)

@@ -2,17 +2,25 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import yaml
 from filelock import FileLock, Timeout
 
-from readability_lightning.core.errors import UserError, require
+from readability_lightning.core.errors import UserError, require, some
+from readability_lightning.core.task import Task
 from readability_lightning.runs.atomic import write_csv, write_json, write_text
-from readability_lightning.runs.folder import FORMAT, FoldFolder, Run
+from readability_lightning.runs.folder import FORMAT, Run
 
 ELSEWHERE = "Repeat the original command to continue it, or choose another --out."
+
+
+def free_settings(task: Task) -> set[str]:
+    """What may differ when a run is continued. Files are compared by content, and the folds to train as `models`."""
+    harmless = {"resume.every", "trainer.enable_progress_bar", "trainer.log_every_n_steps"}
+    return harmless | {f"data.{key}" for key in (*task.data_settings.PATHS, "fold")}
 
 
 def run_lock(run: Run) -> FileLock:
@@ -21,11 +29,12 @@ def run_lock(run: Run) -> FileLock:
 
 
 @contextmanager
-def fold_lock(fold: FoldFolder) -> Iterator[None]:
+def working_on(folder: Path) -> Iterator[None]:
+    """Held for as long as a process builds a fold, or a stage its run."""
     try:
-        held = FileLock(fold.path / ".lock").acquire(blocking=False)
+        held = FileLock(folder / ".working").acquire(blocking=False)
     except Timeout:
-        raise UserError(f"Another process is training {fold.path}. Wait for it, or stop it first.") from None
+        raise UserError(f"Another process is training {folder}. Wait for it, or stop it first.") from None
     with held:
         yield
 
@@ -41,7 +50,7 @@ def check_usable(run: Run) -> None:
     )
 
 
-def claim(run: Run, plan: dict[str, Any], config: dict[str, Any], free: set[str], folds: pd.DataFrame) -> None:
+def claim(run: Run, plan: dict[str, Any], config: dict[str, Any], free: set[str], **tables: pd.DataFrame) -> None:
     """Start the run, or check that the one in the folder is the same.
 
     Args:
@@ -49,20 +58,28 @@ def claim(run: Run, plan: dict[str, Any], config: dict[str, Any], free: set[str]
         plan: The manifest, as far as it is known before training.
         config: The resolved config.
         free: Dotted names of settings that may differ between attempts.
-        folds: The split.
+        tables: CSV files to start the run with, by name.
     """
     check_usable(run)
     with run_lock(run):
-        if run.finished or run.plan_file.exists():
+        if run.started:
             _check_same(run, plan, config, free)
             return
         write_text(run.config_file, yaml.safe_dump(config, sort_keys=False))
-        write_csv(run.path / "folds.csv", folds)
+        for name, table in tables.items():
+            write_csv(run.path / f"{name}.csv", table)
         write_json(run.plan_file, {"format": FORMAT, **plan})
 
 
 def _check_same(run: Run, plan: dict[str, Any], config: dict[str, Any], free: set[str]) -> None:
-    before, now, manifest = flatten(run.config), flatten(config), run.manifest
+    manifest = run.manifest
+    require(run.kind == plan["kind"], f"{run.path} holds a {run.kind} run, not a {plan['kind']} run. {ELSEWHERE}")
+    before, now = flatten(run.config | manifest["stage"]), flatten(config | plan["stage"])
+    require(
+        [parent["digest"] for parent in manifest["parents"]] == [parent["digest"] for parent in plan["parents"]],
+        f"{run.path} was built on other runs, or on these before they changed: "
+        f"{some(parent['name'] for parent in manifest['parents'])}.\nChoose another --out.",
+    )
     changes = [
         f"  {key}: was {before.get(key)!r}, now {now.get(key)!r}"
         for key in sorted((before.keys() | now.keys()) - free)
@@ -70,7 +87,8 @@ def _check_same(run: Run, plan: dict[str, Any], config: dict[str, Any], free: se
     ]
     require(not changes, "\n".join([f"{run.path} holds a run with other settings:", *changes[:8], ELSEWHERE]))
     require(manifest["data_hash"] == plan["data_hash"], f"{run.path} holds a run on other data. {ELSEWHERE}")
-    require(manifest["folds_hash"] == plan["folds_hash"], f"{run.path} holds a run on other folds. {ELSEWHERE}")
+    same_folds = manifest.get("folds_hash") == plan.get("folds_hash")
+    require(same_folds, f"{run.path} holds a run on other folds. {ELSEWHERE}")
     require(
         manifest["models"] == plan["models"],
         f"{run.path} holds a run of the folds {manifest['models']}, not {plan['models']}. {ELSEWHERE}\n"

@@ -1,16 +1,18 @@
 """Where everything in a run folder lives, and reading it back."""
 
+import io
 import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import yaml
 
 from readability_lightning.core.errors import UserError, first_line, require
-from readability_lightning.data.folds import Fold
+from readability_lightning.data.folds import Fold, training_rows, validation_rows
 from readability_lightning.data.tables import PathLike, read_text
 
 FORMAT = 1
@@ -25,9 +27,10 @@ def read_json(path: Path) -> dict[str, Any]:
     return dict(content)
 
 
-def read_rows(path: Path) -> pd.DataFrame:
+def read_rows(path: Path, *text_columns: str) -> pd.DataFrame:
     """One of our own tables, whose first column is ids."""
-    return pd.read_csv(path, converters={0: str, "text_hash": str})
+    text = io.StringIO(read_text(path), newline="")
+    return pd.read_csv(text, converters=dict.fromkeys([0, *text_columns], str))
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,11 @@ class FoldFolder:
     @property
     def model(self) -> Path:
         return self.path / "model"
+
+    @property
+    def soft_labels(self) -> Path:
+        """A student's lesson."""
+        return self.path / "soft-labels.csv"
 
     @property
     def logs(self) -> Path:
@@ -70,15 +78,19 @@ class Run(os.PathLike[str]):
     @classmethod
     def open(cls, path: PathLike) -> "Run":
         """A finished run in a format that this version reads."""
-        run = cls(Path(path))
-        require(
-            run.finished or not run.plan_file.exists(),
-            f"{run.path} is unfinished. Repeat the command that started it to finish it.",
-        )
+        run = cls(Path(path).expanduser())
+        run.refuse_if_unfinished()
         require(run.finished, f"{run.path} is not a run: it has no run.json. Name the --out folder of a training.")
         found = run.manifest.get("format")
         require(found == FORMAT, f"{run.path} has format {found}; this version reads {FORMAT}. Upgrade the package.")
+        require(run.kind != "backbone", f"{run.path} is a backbone, which scores nothing. Use it as --model.backbone.")
         return run
+
+    def refuse_if_unfinished(self) -> None:
+        require(
+            self.finished or not self.started,
+            f"{self.path} is unfinished. Repeat the command that started it to finish it.",
+        )
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -86,6 +98,15 @@ class Run(os.PathLike[str]):
     @property
     def finished(self) -> bool:
         return self.manifest_file.exists()
+
+    @property
+    def started(self) -> bool:
+        return self.plan_file.exists() or self.finished
+
+    @property
+    def unfinished(self) -> Path:
+        """Work that all folds share, deleted when the run finishes."""
+        return self.path / "unfinished"
 
     @property
     def manifest_file(self) -> Path:
@@ -105,6 +126,19 @@ class Run(os.PathLike[str]):
         return read_json(self.manifest_file if self.finished else self.plan_file)
 
     @property
+    def kind(self) -> str:
+        return str(self.manifest["kind"])
+
+    @property
+    def models(self) -> list[Fold]:
+        """The folds that have a model. The model of a numbered fold has seen no label of that fold."""
+        return list(self.manifest["models"])
+
+    @property
+    def numbered_folds(self) -> list[Fold]:
+        return [fold for fold in self.models if fold != "all"]
+
+    @property
     def config(self) -> dict[str, Any]:
         return dict(yaml.safe_load(read_text(self.config_file)))
 
@@ -114,14 +148,28 @@ class Run(os.PathLike[str]):
 
     @property
     def folds(self) -> pd.DataFrame:
-        return read_rows(self.path / "folds.csv")
+        return read_rows(self.path / "folds.csv", "text_hash", "type")
 
     @property
     def oof(self) -> pd.DataFrame:
         return read_rows(self.path / "oof.csv")
 
+    def seen(self) -> tuple[set[str], set[str]]:
+        """Hashes of the texts whose labels trained this run or an ancestor, and of those that only validated one."""
+        table = self.folds
+        folds, hashes = table["fold"].to_numpy(), table["text_hash"].to_numpy(object)
+        trained, validated = (
+            {text for fold in self.models for text in hashes[np.flatnonzero(rows(folds, fold))]}
+            for rows in (training_rows, validation_rows)
+        )
+        if self.manifest["parents"]:
+            inherited = read_rows(self.path / "inherited.csv")
+            trained |= set(inherited["text_hash"][inherited["use"] == "trained"])
+            validated |= set(inherited["text_hash"])
+        return trained, validated - trained
+
     def fold(self, fold: Fold) -> FoldFolder:
         return FoldFolder(self.path / f"fold-{fold}")
 
     def pending(self) -> list[Fold]:
-        return [fold for fold in self.manifest["models"] if not self.fold(fold).finished]
+        return [fold for fold in self.models if not self.fold(fold).finished]

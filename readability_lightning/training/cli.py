@@ -56,6 +56,9 @@ def quieten_libraries() -> None:
     logging.getLogger("lightning.pytorch").setLevel(logging.WARNING)
     logging.getLogger("lightning.fabric").setLevel(logging.WARNING)
     warnings.filterwarnings("ignore", module=r"lightning\.")
+    warnings.filterwarnings(
+        "ignore", r"`\w*gradient_checkpointing\w*` is deprecated"
+    )  # older versions lack the new names
     # Said when the fp16 scaler skips the first step, as it is meant to.
     warnings.filterwarnings("ignore", r"Detected call of `lr_scheduler.step\(\)` before")
 
@@ -147,11 +150,15 @@ class TrainingCLI(LightningCLI):
         }
         return config
 
+    @property
+    def quiet(self) -> bool:
+        return self.config.trainer.enable_progress_bar is False
+
     def training_callbacks(self) -> list[Callback]:
         return [self.config_init[key] for key in CALLBACKS if getattr(self.config_init[key], "enabled", True)]
 
     def new_trainer(self, callbacks: list[Callback], **overrides: Any) -> Trainer:
-        settings = dict(self.config_init.trainer.items()) | {"enable_progress_bar": False} | overrides
+        settings: dict[str, Any] = dict(self.config_init.trainer.items()) | {"enable_progress_bar": False} | overrides
         added, plugins = _as_list(settings["callbacks"]), _as_list(settings["plugins"])
         for callback in added:
             if isinstance(callback, EarlyStopping):  # it must stop at a validation, so that the last weights have one
@@ -161,7 +168,8 @@ class TrainingCLI(LightningCLI):
             if SLURMEnvironment.detect() and not TorchElasticEnvironment.detect() and not own_cluster:
                 # Lightning's requeue saves at any moment, even while AWP has moved the weights.
                 plugins.append(SLURMEnvironment(auto_requeue=False))
-            return Trainer(**settings | {"callbacks": added + callbacks, "plugins": plugins})
+            settings.update(callbacks=added + callbacks, plugins=plugins)
+            return Trainer(**settings)
         except (MisconfigurationException, ValueError, RuntimeError) as error:
             raise UserError(f"The --trainer settings do not work here: {error}") from None
 

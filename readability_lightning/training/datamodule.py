@@ -11,7 +11,7 @@ from lightning.pytorch import LightningDataModule, Trainer
 from readability_lightning.core.corpus import Example
 from readability_lightning.core.settings import DataSettings
 from readability_lightning.nn.batch import Batch
-from readability_lightning.nn.network import Network
+from readability_lightning.nn.network import Reader
 from readability_lightning.training.batching import deal, evaluation_batches, training_batches
 
 
@@ -35,7 +35,7 @@ class DataModule(LightningDataModule):
     def __init__(
         self,
         settings: DataSettings,
-        network: Network,
+        network: Reader,
         training: list[Example],
         evaluation: list[Example],
         true: np.ndarray | None,
@@ -67,8 +67,7 @@ class DataModule(LightningDataModule):
         shares = deal(batches, units, trainer.global_rank, trainer.world_size, trainer.accumulate_grad_batches)
         for documents, weight in shares[done:]:
             batch = self.network.collate([self._masked(document, epoch) for document in documents])
-            assert self.true is not None
-            yield replace(batch, true=self.true[batch.rows], weight=weight)
+            yield replace(batch, true=None if self.true is None else self.true[batch.rows], weight=weight)
 
     def _evaluation_batches(self) -> Iterator[Batch]:
         lengths, units = _sizes(self.evaluation)

@@ -2,64 +2,85 @@
 
 import shutil
 import time
+from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import torch
 from lightning.pytorch import Callback, Trainer
 from lightning.pytorch.loggers import TensorBoardLogger
 
+from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import Failure, require
 from readability_lightning.core.task import Blueprint, Task
 from readability_lightning.data.folds import Fold, training_rows, validation_rows
 from readability_lightning.data.labelled import Labelled
 from readability_lightning.nn import pretrained
-from readability_lightning.nn.network import save_network
-from readability_lightning.runs.atomic import write_csv, write_json
-from readability_lightning.runs.claim import fold_lock
+from readability_lightning.nn.network import Network, save_network
+from readability_lightning.runs.atomic import write_json, write_values
+from readability_lightning.runs.claim import working_on
 from readability_lightning.runs.folder import FoldFolder
 from readability_lightning.training.callbacks.monitor import Monitor
 from readability_lightning.training.callbacks.progress import Progress
 from readability_lightning.training.callbacks.resume import STATE, saved_step
 from readability_lightning.training.cli import TrainingCLI
 from readability_lightning.training.datamodule import DataModule
-from readability_lightning.training.module import Module
+from readability_lightning.training.module import Learner, Module
 
 
-def assemble(cli: TrainingCLI, task: Task, data: Labelled, folds: np.ndarray, fold: Fold) -> tuple[Module, DataModule]:
-    """Load the backbone and tokenise the data. Nothing is written."""
-    settings, corpus, seed = cli.model_settings, data.corpus, cli.config.seed_everything
-    training, validation = training_rows(folds, fold), validation_rows(folds, fold)
+def build_network(
+    cli: TrainingCLI, task: Task, data: Labelled, training: np.ndarray, network_class: type[Network]
+) -> Network:
+    """On pretrained weights, with facts from the `training` rows."""
+    settings, corpus = cli.model_settings, data.corpus
     config = pretrained.load_config(settings.backbone, settings.backbone_dropout)
     tokenizer = pretrained.load_tokenizer(settings.backbone)
-    kinds = corpus.units["kind"].to_numpy(str)
-    facts = task.learn_facts(
-        corpus.take(training), data.true[training], sorted(map(str, set(kinds))), settings, tokenizer
-    )
+    facts = task.learn_facts(corpus.take(training), data.true[training], data.kinds, settings, tokenizer)
+    torch.manual_seed(cli.config.seed_everything)
     blueprint = Blueprint(settings, data.true.shape[1], facts, tokenizer)
-    torch.manual_seed(seed)
-    network = task.network_class(pretrained.load_weights(settings.backbone, config), blueprint)
-    network.backbone.prepare_training(settings)
-    examples = task.encode(corpus, blueprint)
+    return network_class(pretrained.load_weights(settings.backbone, config), blueprint)
+
+
+def assemble(
+    cli: TrainingCLI,
+    task: Task,
+    data: Labelled,
+    folds: np.ndarray,
+    fold: Fold,
+    lesson: tuple[Corpus, np.ndarray] | None = None,
+) -> tuple[Module, DataModule]:
+    """Load the backbone and tokenise the data. A lesson's rows and soft labels take the training rows' place."""
+    corpus, true = data.corpus, data.true
+    training, validation = training_rows(folds, fold), validation_rows(folds, fold)
+    network = build_network(cli, task, data, training, task.network_class)
+    network.backbone.prepare_training(cli.model_settings)
+    if lesson:
+        corpus, true = Corpus.joined([corpus, lesson[0]]), np.vstack([true, lesson[1]])
+        training, validation = np.arange(len(corpus)) >= len(folds), np.pad(validation, (0, len(lesson[0])))
+    examples = task.encode(corpus, network.blueprint)
     datamodule = DataModule(
         cli.data_settings,
         network,
         [example for example in examples if training[example.rows[0]]],
         [example for example in examples if validation[example.rows[0]]],
-        data.true,
-        seed,
+        true,
+        cli.config.seed_everything,
     )
-    return task.module_class(network, data.target, data.true, kinds).train(), datamodule
+    return task.module_class(network, data.target, data.true, data.corpus.kinds).train(), datamodule
 
 
-def train_fold(
-    cli: TrainingCLI, module: Module, datamodule: DataModule, ids: np.ndarray, folder: FoldFolder, line: int = 0
+def train(
+    cli: TrainingCLI,
+    module: Learner,
+    datamodule: DataModule,
+    folder: FoldFolder,
+    save: Callable[[Trainer], dict[str, Any]],
+    line: int = 0,
 ) -> None:
-    """Train or continue the fold, on every rank."""
+    """Train or continue, on every rank. The first then calls `save`, which may add to the fold's record."""
     trainer = _trainer(cli, folder, line, validates=bool(datamodule.evaluation))
-    with fold_lock(folder) if trainer.is_global_zero else nullcontext():
+    with working_on(folder.path) if trainer.is_global_zero else nullcontext():
         if folder.finished:  # by another job, while this one was loading
             return
         state, started = folder.unfinished / STATE, time.monotonic()
@@ -74,14 +95,34 @@ def train_fold(
             ) from None
         require(trainer.global_step, "No training step was taken. Check --trainer.max_epochs and the limits.")
         if trainer.is_global_zero:
-            _finish(cli, trainer, module, ids, folder, time.monotonic() - started)
+            record = {"steps": trainer.global_step, "seconds": round(time.monotonic() - started, 1)}
+            write_json(folder.record, record | save(trainer))
+            shutil.rmtree(folder.unfinished, ignore_errors=True)
+
+
+def train_fold(
+    cli: TrainingCLI, module: Module, datamodule: DataModule, ids: np.ndarray, folder: FoldFolder, line: int = 0
+) -> None:
+    def save(trainer: Trainer) -> dict[str, Any]:
+        last = module.latest
+        step, kept = cli.config_init.best_checkpoint.restore(trainer, module)
+        module.eval().network.settle()
+        save_network(module.network, folder.model)
+        for which, predictions in {"kept": kept, "last": last}.items():
+            if predictions:
+                write_values(
+                    folder.predictions(which), ids[predictions.rows], predictions.values, module.target.columns
+                )
+        return {"kept_step": step}
+
+    train(cli, module, datamodule, folder, save, line)
 
 
 def _trainer(cli: TrainingCLI, folder: FoldFolder, line: int, validates: bool) -> Trainer:
     given, monitor = cli.config.trainer, Monitor(cli.resolved())
     # The monitor's clock starts before AWP's pass.
     callbacks: list[Callback] = [monitor, *cli.training_callbacks()]
-    if given.enable_progress_bar is not False:
+    if not cli.quiet:
         callbacks.append(Progress(folder.path.name.replace("-", " "), line, monitor))
     overrides: dict[str, Any] = {} if validates else {"limit_val_batches": 0}
     if given.logger in (None, True):
@@ -91,19 +132,3 @@ def _trainer(cli: TrainingCLI, folder: FoldFolder, line: int, validates: bool) -
             folder.logs, name="", version="", default_hp_metric=False, purge_step=step and step + 1, flush_secs=20
         )
     return cli.new_trainer(callbacks, default_root_dir=folder.unfinished, **overrides)
-
-
-def _finish(
-    cli: TrainingCLI, trainer: Trainer, module: Module, ids: np.ndarray, folder: FoldFolder, seconds: float
-) -> None:
-    last = module.latest
-    step, kept = cli.config_init.best_checkpoint.restore(trainer, module)
-    module.eval().network.settle()
-    save_network(module.network, folder.model)
-    for which, predictions in {"kept": kept, "last": last}.items():
-        if predictions:
-            table = pd.DataFrame(predictions.values, columns=module.target.columns)
-            table.insert(0, "id", ids[predictions.rows], allow_duplicates=True)
-            write_csv(folder.predictions(which), table)
-    write_json(folder.record, {"steps": trainer.global_step, "kept_step": step, "seconds": round(seconds, 1)})
-    shutil.rmtree(folder.unfinished, ignore_errors=True)

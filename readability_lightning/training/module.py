@@ -12,7 +12,7 @@ from torch import Tensor
 from readability_lightning.core.errors import Failure
 from readability_lightning.core.targets import Target
 from readability_lightning.nn.batch import Batch
-from readability_lightning.nn.network import Network
+from readability_lightning.nn.network import Network, Reader
 from readability_lightning.training import optimiser
 
 DIVERGED = "Lower --model.lr and --model.head_lr, or use bf16 in place of fp16, and start again with a new --out."
@@ -25,15 +25,15 @@ class Predictions(NamedTuple):
     """(N, K)"""
 
 
-class Module(LightningModule, ABC):
-    def __init__(self, network: Network, target: Target, true: np.ndarray | None, kinds: np.ndarray) -> None:
-        """`true` (N, K) and `kinds` (N,) cover the corpus that batches' rows point into."""
+class Learner(LightningModule, ABC):
+    """Training alone."""
+
+    def __init__(self, network: Reader) -> None:
         super().__init__()
-        self.network, self.target, self.true, self.kinds = network, target, true, kinds
-        self.latest: Predictions | None = None
-        self.metrics: dict[str, Any] = {}
+        self.network = network
+        self.headline = "train/loss"
+        """The curve that TensorBoard lists beside the settings."""
         self.gradient_norm = torch.zeros(())
-        self._parts: list[Predictions] = []
 
     @abstractmethod
     def loss_terms(self, batch: Batch) -> dict[str, Tensor]:
@@ -59,6 +59,21 @@ class Module(LightningModule, ABC):
             torch.nn.utils.clip_grad_value_(parameters, gradient_clip_val)
         elif gradient_clip_val:
             torch.nn.utils.clip_grads_with_norm_(parameters, gradient_clip_val, self.gradient_norm)
+
+
+class Module(Learner):
+    """Training and validation."""
+
+    network: Network
+
+    def __init__(self, network: Network, target: Target, true: np.ndarray | None, kinds: np.ndarray) -> None:
+        """`true` (N, K) and `kinds` (N,) cover the corpus that validation batches' rows point into."""
+        super().__init__(network)
+        self.target, self.true, self.kinds = target, true, kinds
+        self.headline = f"val/{target.metric}"
+        self.latest: Predictions | None = None
+        self.metrics: dict[str, Any] = {}
+        self._parts: list[Predictions] = []
 
     def on_validation_epoch_start(self) -> None:
         self.network.settle()

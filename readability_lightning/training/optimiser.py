@@ -10,7 +10,7 @@ from torch.optim import AdamW
 from transformers import get_linear_schedule_with_warmup
 
 from readability_lightning.core.errors import require
-from readability_lightning.nn.network import Network
+from readability_lightning.nn.network import Reader
 
 
 def is_matrix(name: str, parameter: nn.Parameter) -> bool:
@@ -18,7 +18,7 @@ def is_matrix(name: str, parameter: nn.Parameter) -> bool:
     return parameter.ndim >= 2 and not name.endswith("bias")
 
 
-def parameter_groups(network: Network) -> list[dict[str, Any]]:
+def parameter_groups(network: Reader) -> list[dict[str, Any]]:
     settings, depths = network.blueprint.settings, network.backbone.depths()
     top = max(depths.values())
     groups = defaultdict(list)
@@ -36,7 +36,7 @@ def parameter_groups(network: Network) -> list[dict[str, Any]]:
     ]
 
 
-def configure(network: Network, trainer: Trainer) -> dict[str, Any]:
+def configure(network: Reader, trainer: Trainer) -> dict[str, Any]:
     settings = network.blueprint.settings
     horizon = trainer.estimated_stepping_batches
     require(0 <= horizon < math.inf, "Training needs an end. Set --trainer.max_epochs or --trainer.max_steps.")

@@ -3,14 +3,13 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from readability_lightning.core.bootstrap import interval, resampled
 from readability_lightning.core.errors import require
-from readability_lightning.core.targets import Target
-from readability_lightning.data.folds import linked_rows, training_rows, validation_rows
+from readability_lightning.data.folds import linked_rows
 from readability_lightning.data.tables import PathLike, Source
-from readability_lightning.scoring.scorer import load
-
-RESAMPLES = 2000
+from readability_lightning.scoring.loading import load
 
 
 def evaluate(
@@ -25,16 +24,11 @@ def evaluate(
         device: A torch device such as cpu or cuda:1. By default, a GPU if there is one.
     """
     scorer = load(model, device)
-    target, manifest, saved = scorer.target, scorer.run.manifest, scorer.run.folds
+    target, manifest, (trained, validated) = scorer.target, scorer.run.manifest, scorer.run.seen()
     corpus = scorer.read(labelled, data or {}, labelled=True)
     has_label = corpus.labelled
     target.parse(corpus.take(has_label))  # refuse bad labels before a model is loaded
-
-    def hashes(rows_of: Any) -> np.ndarray:
-        rows = np.any([rows_of(saved["fold"].to_numpy(), fold) for fold in manifest["models"]], axis=0)
-        return saved["text_hash"][rows].to_numpy(str)
-
-    unseen = ~np.isin(corpus.text_hashes, hashes(training_rows))
+    unseen = ~pd.Index(corpus.text_hashes).isin(trained)
     left_out = {"unlabelled": int((~has_label).sum()), "trained_on": int((has_label & ~unseen).sum())}
     require(
         (has_label & unseen).any(),
@@ -49,20 +43,10 @@ def evaluate(
     predicted, corpus = scorer.values(corpus)[measured], corpus.take(measured)
     true = target.parse(corpus)
     return {
-        **target.metrics(true, predicted, corpus.units["kind"].to_numpy(str)),
-        "interval_95": bootstrap_interval(target, true, predicted, linked_rows(corpus)),
+        **target.metrics(true, predicted, corpus.kinds),
+        "interval_95": interval(resampled(target, true, predicted, linked_rows(corpus))),
         "baseline": target.headline(true, np.broadcast_to(manifest["training_mean"], true.shape)),
         "rows": len(corpus),
-        "validated_on": int(np.isin(corpus.text_hashes, hashes(validation_rows)).sum()),
+        "validated_on": int(pd.Index(corpus.text_hashes).isin(validated).sum()),
         "left_out": left_out,
     }
-
-
-def bootstrap_interval(target: Target, true: np.ndarray, predicted: np.ndarray, groups: np.ndarray) -> list[float]:
-    """A 95% percentile interval of the headline metric. Rows of one group are drawn together."""
-    groups = np.unique(groups, return_inverse=True)[1]
-    losses, sizes = np.bincount(groups, target.losses(true, predicted)), np.bincount(groups)
-    random = np.random.default_rng(0)
-    draws = (random.integers(len(sizes), size=len(sizes)) for _ in range(RESAMPLES))
-    means = [losses[draw].sum() / sizes[draw].sum() for draw in draws]
-    return [target.from_mean_loss(mean) for mean in np.quantile(means, [0.025, 0.975])]

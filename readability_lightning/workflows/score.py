@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 
 from readability_lightning.core.errors import require
-from readability_lightning.data.tables import PathLike, locate
+from readability_lightning.data.tables import PathLike, locate, text_files
 from readability_lightning.runs.atomic import write_csv
-from readability_lightning.scoring.scorer import load
+from readability_lightning.scoring.loading import load
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ def score(
 
     Args:
         model: A finished run.
-        inputs: Tables, or .txt files of one text each.
+        inputs: Tables, .txt files of one text each, or folders of those.
         out: The CSV file to write, in place of standard output.
         submission: Write exactly Kaggle's columns.
         data: How to read the inputs, such as --data.text_column body.
@@ -38,7 +38,8 @@ def score(
     inputs = [inputs] if isinstance(inputs, str | Path) else inputs
     corpora = [scorer.read(source, data or {}) for source in inputs]
     if out is not None:
-        _check_output(Path(out), [*map(locate, inputs), locate(scorer.run.config["data"]["path"])], scorer.run.path)
+        read = [*(corpus.source for corpus in corpora), scorer.run.config["data"]["path"]]
+        _check_output(Path(out), list(map(locate, read)), scorer.run.path)
     table = pd.concat(map(scorer.predict_corpus, corpora), ignore_index=True)
     if len(problems := table["problem"][table["problem"] != ""]):
         log.warning("%d of %d rows were not scored. The first: %s.", len(problems), len(table), problems.iloc[0])
@@ -51,6 +52,7 @@ def score(
 
 def _check_output(out: Path, inputs: list[Path], run: Path) -> None:
     require(out.is_file() or not out.exists(), f"{out} is not a file. Leave out --out to write to standard output.")
+    inputs = [*inputs, *(file for path in inputs if path.is_dir() for file in [*text_files(path), path / "train.csv"])]
     same = out.exists() and any(path.exists() and out.samefile(path) for path in inputs)
     require(not same, f"{out} is an input or the training data. Choose another --out.")
     inside = out.resolve().is_relative_to(run.resolve())

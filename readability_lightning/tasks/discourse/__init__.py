@@ -1,9 +1,10 @@
 """Discourse effectiveness: a class for every argument span of an essay, from one pass over the essay."""
 
 from readability_lightning.core.corpus import Corpus
+from readability_lightning.core.table import Table
 from readability_lightning.core.targets import Categorical
 from readability_lightning.core.task import Task
-from readability_lightning.tasks.discourse import encoding, schema
+from readability_lightning.tasks.discourse import encoding, features, schema
 from readability_lightning.tasks.discourse.settings import DiscourseData, DiscourseModel
 
 KAGGLE_CLASSES = ("Ineffective", "Adequate", "Effective")
@@ -11,6 +12,7 @@ KAGGLE_CLASSES = ("Ineffective", "Adequate", "Effective")
 
 class Discourse(Task):
     id_column = "discourse_id"
+    traced = True
     data_settings = DiscourseData
     model_settings = DiscourseModel
 
@@ -18,6 +20,12 @@ class Discourse(Task):
     learn_facts = staticmethod(encoding.learn_facts)
     screen = staticmethod(encoding.screen)
     encode = staticmethod(encoding.encode)
+    tag = staticmethod(encoding.tag)
+    trace = staticmethod(features.trace)
+    stacking_features = staticmethod(features.stacking_features)
+
+    def read_texts(self, table: Table, settings: DiscourseData) -> list[str]:
+        return [encoding.in_paragraphs(essay) for essay in schema.read_essays(table, settings)]
 
     def learn_target(self, corpus: Corpus) -> Categorical:
         return Categorical.learn(corpus, KAGGLE_CLASSES)

@@ -73,6 +73,26 @@ def encode(corpus: Corpus, blueprint: Blueprint) -> list[Example]:
     return examples
 
 
+def tag(corpus: Corpus, tokenizer: Tokenizer) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Unmarked essays. A token is 0 outside spans; in a span of type t, the first is 2t + 1 and the others 2t + 2."""
+    kinds = sorted(set(corpus.kinds))
+    unmarked: list[list[int]] = [[] for _ in kinds]
+    facts = {"types": kinds, "opening": unmarked, "closing": unmarked, "paragraph": _paragraph_tokens(tokenizer)}
+    tagged = []
+    for example in encode(corpus, Blueprint(None, 0, facts, tokenizer)):
+        tags = np.zeros(len(example.tokens), dtype=np.int64)
+        for (start, end), kind in zip(example.ranges["text"], example.features["kind"], strict=True):
+            tags[start], tags[start + 1 : end] = 2 * kind + 1, 2 * kind + 2
+        tagged.append((example.tokens, tags))
+    return tagged
+
+
+def in_paragraphs(text: str) -> str:
+    """One line a paragraph, with single spaces."""
+    cuts = sorted({0, len(text), *paragraph_breaks(text)})
+    return "\n".join(" ".join(text[start:end].split()) for start, end in pairwise(cuts))
+
+
 def paragraph_breaks(text: str) -> set[int]:
     """Where paragraphs start. If any blank line parts them, single line breaks are only wrapping."""
     runs = [run for run in re.finditer(r"\s+", text) if run.start() > 0 and run.end() < len(text)]

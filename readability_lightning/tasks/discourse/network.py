@@ -36,8 +36,6 @@ class TaskNetwork(Network):
     def __init__(self, model: Any, blueprint: Blueprint) -> None:
         super().__init__(model, blueprint)
         settings, facts, width = blueprint.settings, blueprint.facts, self.backbone.width
-        if facts["added_tokens"]:
-            self.backbone.add_tokens(blueprint.tokenizer.size, facts["added_tokens"])
         marker = "closing" if self.backbone.family.causal else "opening"
         self.pooled_range = marker if settings.span_vector == "marker" else "text"
         self.across_spans = None
@@ -51,7 +49,9 @@ class TaskNetwork(Network):
 
     def forward(self, batch: Batch) -> Tensor:
         """(S, U, K) logits, for S dropout samples in training and one otherwise."""
-        states = self.backbone(batch)
+        return self._logits(self.backbone(batch), batch)
+
+    def _logits(self, states: Tensor, batch: Batch) -> Tensor:
         with full_precision(states):
             spans = mean_pool(states, batch.members[self.pooled_range])
             if self.across_spans:
@@ -62,7 +62,8 @@ class TaskNetwork(Network):
     def predict(self, batch: Batch) -> Tensor:
         return self(batch)[0].softmax(-1)
 
-    def predict_tokens(self, batch: Batch) -> Tensor:
+    def predict_in_detail(self, batch: Batch) -> tuple[Tensor, Tensor]:
         states = self.backbone(batch)
         with full_precision(states):
-            return self.output(states[batch.members["text"].token]).softmax(-1)
+            tokens = self.output(states)[batch.members["text"].token]
+        return self._logits(states, batch)[0].softmax(-1), tokens.softmax(-1)

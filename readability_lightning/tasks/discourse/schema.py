@@ -7,16 +7,19 @@ from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import require, some
 from readability_lightning.core.table import Table, loose
 from readability_lightning.core.targets import vocabulary
-from readability_lightning.data.tables import locate, read_text
+from readability_lightning.data.tables import locate, read_text, text_files
 from readability_lightning.tasks.discourse.settings import DiscourseData
 from readability_lightning.tasks.discourse.spans import Range, place_spans
 
+TYPES = ("discourse_type", "type")
+ESSAY_TEXTS = ("full_text", "essay_text", "essay")
+
 
 def read(table: Table, settings: DiscourseData, labelled: bool) -> Corpus:
-    kinds = table.column("type_column", settings.type_column, ("discourse_type", "type"))
+    kinds = table.column("type_column", settings.type_column, TYPES)
     kinds = kinds.map(loose).map({loose(name): name for name in vocabulary(kinds)})
     labels = _labels(table, settings) if labelled else []
-    documents, essays, missing = _essays(table, settings)
+    documents, names, essays, missing = _essays(table, settings)
     offsets = _offsets(table)
     usual = ("discourse_text", "text")
     if any(offsets) and table.optional("text_column", settings.text_column, usual) is None:
@@ -44,6 +47,7 @@ def read(table: Table, settings: DiscourseData, labelled: bool) -> Corpus:
         table,
         essays,
         labels,
+        names=names,
         id=table.ids(settings.id_column, ("discourse_id", "span_id")),
         document=documents,
         kind=kinds,
@@ -52,6 +56,13 @@ def read(table: Table, settings: DiscourseData, labelled: bool) -> Corpus:
         start=places[:, 0],
         end=places[:, 1],
     )
+
+
+def read_essays(table: Table, settings: DiscourseData) -> list[str]:
+    """The essays of a table of spans, or the texts of any other table."""
+    if table.optional("type_column", settings.type_column, TYPES) is not None:
+        return _essays(table, settings)[2]
+    return table.column("essay_text_column", settings.essay_text_column, (*ESSAY_TEXTS, "text")).tolist()
 
 
 def _labels(table: Table, settings: DiscourseData) -> list["pd.Series[str]"]:
@@ -73,15 +84,15 @@ def _slice(essay: str, given: Range | None) -> str:
     return essay[given[0] : given[1]] if given and given[1] <= len(essay) else ""
 
 
-def _essays(table: Table, settings: DiscourseData) -> tuple[np.ndarray, list[str], dict[int, str]]:
-    """Each row's essay as a number, the essays, and why any of them is missing."""
+def _essays(table: Table, settings: DiscourseData) -> tuple[np.ndarray, list[str], list[str], dict[int, str]]:
+    """Each row's essay as a number, the essays' ids, the essays, and why any of them is missing."""
     usual_ids = ("essay_id", "essay_id_comp", "id")
-    texts = table.optional("essay_text_column", settings.essay_text_column, ("full_text", "essay_text", "essay"))
+    texts = table.optional("essay_text_column", settings.essay_text_column, ESSAY_TEXTS)
     if texts is None:
         documents, names = pd.factorize(
             table.column("essay_id_column", settings.essay_id_column, usual_ids).str.strip()
         )
-        return documents, *_from_folder(table, settings, list(names))
+        return documents, list(names), *_from_folder(table, settings, list(names))
     # Beside a text column, a bare `id` may as well be the span's.
     ids = table.optional("essay_id_column", settings.essay_id_column, usual_ids[:-1])
     ids = texts if ids is None else ids.str.strip().where(ids.str.strip() != "", texts)
@@ -94,7 +105,8 @@ def _essays(table: Table, settings: DiscourseData) -> tuple[np.ndarray, list[str
                 text.split() == essays[document].split(),
                 f"{table.name}, line {line}: the essay {some([names[document]])} has another text on an earlier line.",
             )
-    return documents, essays, {document: "the essay is empty" for document, text in enumerate(essays) if not text}
+    empty = {document: "the essay is empty" for document, text in enumerate(essays) if not text}
+    return documents, list(names), essays, empty
 
 
 def _from_folder(table: Table, settings: DiscourseData, names: list[str]) -> tuple[list[str], dict[int, str]]:
@@ -107,7 +119,7 @@ def _from_folder(table: Table, settings: DiscourseData, names: list[str]) -> tup
     )
     assert folder is not None
     # An id is looked up, never joined to a path, so it cannot reach outside the folder.
-    files = {path.stem: path for path in folder.iterdir() if path.suffix.lower() == ".txt"}
+    files = {path.stem: path for path in text_files(folder)}
     missing = {
         i: f"there is no essay file {some([name + '.txt'])}" for i, name in enumerate(names) if name not in files
     }

@@ -54,12 +54,16 @@ class _Essay:
 
         rough = fuzz.partial_ratio_alignment(span, self.text[gap[0] : gap[1]], processor=str.lower)
         assert rough is not None
-        # The rough match is as long as the span, but a replaced word changes the length. An edge moves out
-        # wherever more than a quarter of what it adds matches.
-        starts, ends = (
-            [at for at in range(max(gap[0], near - 24), min(gap[1], near + 24) + 1) if self.is_edge(at) or at in gap]
-            for near in (gap[0] + rough.dest_start, gap[0] + rough.dest_end)
-        )
+        # A replaced word shifts one end of the rough match, or cuts it short. An edge moves out wherever more
+        # than a quarter of what it adds matches.
+        first, last = gap[0] + rough.dest_start, gap[0] + rough.dest_end
+
+        def edges(*anchors: int) -> list[int]:
+            near = range(max(gap[0], min(anchors) - 24), min(gap[1], max(anchors) + 24) + 1)
+            return [at for at in near if self.is_edge(at) or at in gap]
+
+        slack = min(len(span) - (last - first), 48)
+        starts, ends = edges(first, first - slack), edges(last, last + slack)
         best = max((place for place in product(starts, ends) if place[0] < place[1]), key=fit, default=gap)
         return fuzz.ratio(span, self.text[best[0] : best[1]], processor=str.lower), best
 

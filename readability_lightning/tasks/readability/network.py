@@ -46,11 +46,10 @@ class TaskNetwork(Network):
         self.register_buffer("offset", torch.zeros(()))
 
     def forward(self, batch: Batch) -> Output:
-        score, bin_logits = self._heads(batch)
+        score, bin_logits = self._heads(self.backbone(batch, self.across_layers), batch)
         return Output(score + (self._anchor() if self.training else self.offset), bin_logits)
 
-    def _heads(self, batch: Batch) -> Output:
-        states = self.backbone(batch, self.across_layers)
+    def _heads(self, states: Tensor, batch: Batch) -> Output:
         with full_precision(states):
             pooled = self.across_tokens(states, batch.members["text"])
             return Output(self.score(pooled)[:, 0], self.bins(pooled) if self.bins else None)
@@ -59,7 +58,8 @@ class TaskNetwork(Network):
         """What makes the benchmark score 0 on the targets' scale: score = f(text) − f(benchmark)."""
         if self.benchmark is None:
             return torch.zeros_like(self.offset)
-        return self.standardise(0.0) - self._heads(self.benchmark.to(self.offset.device)).score[0]
+        batch = self.benchmark.to(self.offset.device)
+        return self.standardise(0.0) - self._heads(self.backbone(batch, self.across_layers), batch).score[0]
 
     def settle(self) -> None:
         with torch.no_grad():
@@ -68,10 +68,14 @@ class TaskNetwork(Network):
     def standardise(self, true: Any) -> Any:
         return (true - self.mean) / self.deviation
 
-    def predict(self, batch: Batch) -> Tensor:
-        return self(batch).score[:, None] * self.deviation + self.mean
+    def _on_scale(self, score: Tensor) -> Tensor:
+        return score[:, None] * self.deviation + self.mean
 
-    def predict_tokens(self, batch: Batch) -> Tensor:
+    def predict(self, batch: Batch) -> Tensor:
+        return self._on_scale(self(batch).score)
+
+    def predict_in_detail(self, batch: Batch) -> tuple[Tensor, Tensor]:
         states = self.backbone(batch, self.across_layers)
         with full_precision(states):
-            return (self.score(states[batch.members["text"].token]) + self.offset) * self.deviation + self.mean
+            tokens = self.score(states)[batch.members["text"].token, 0]
+        return self._on_scale(self._heads(states, batch).score + self.offset), self._on_scale(tokens + self.offset)

@@ -16,6 +16,7 @@ def read(table: Table, settings: DataSettings, labelled: bool) -> Corpus:
         table,
         texts,
         labels,
+        names=table.given_ids(settings.id_column, ("id",)),
         id=table.ids(settings.id_column, ("id",)),
         document=np.arange(len(texts)),
         group=table.optional("group_column", settings.group_column),

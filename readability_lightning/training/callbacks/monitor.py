@@ -30,7 +30,7 @@ class Monitor(Callback):
         shown = {k: v if isinstance(v, int | float) else str(v) for k, v in self._settings.items() if v is not None}
         for logger in trainer.loggers if trainer.is_global_zero else []:
             if isinstance(logger, TensorBoardLogger):  # its own method would add a made-up point to the metric's curve
-                for summary in hparams(shown, {f"val/{pl_module.target.metric}": 0}):
+                for summary in hparams(shown, {pl_module.headline: 0}):
                     logger.experiment.file_writer.add_summary(summary, trainer.global_step)
             else:
                 logger.log_hyperparams(shown)

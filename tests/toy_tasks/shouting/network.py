@@ -15,5 +15,5 @@ class TaskNetwork(Network):
     def predict(self, batch):
         return self(batch).softmax(1)
 
-    def predict_tokens(self, batch):
-        return self.output(self.backbone(batch)).softmax(1)
+    def predict_in_detail(self, batch):
+        return self.predict(batch), self.output(self.backbone(batch)).softmax(1)

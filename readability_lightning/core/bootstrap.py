@@ -1,0 +1,20 @@
+"""95% percentile intervals. Rows of one group are drawn together."""
+
+import numpy as np
+
+from readability_lightning.core.targets import Target
+
+RESAMPLES = 2000
+
+
+def resampled(target: Target, true: np.ndarray, predicted: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """The headline metric on each resample. The same groups give the same resamples, so differences are paired."""
+    groups = np.unique(groups, return_inverse=True)[1]
+    losses, sizes = np.bincount(groups, target.losses(true, predicted)), np.bincount(groups)
+    random = np.random.default_rng(0)
+    draws = (random.integers(len(sizes), size=len(sizes)) for _ in range(RESAMPLES))
+    return np.array([target.from_mean_loss(losses[draw].sum() / sizes[draw].sum()) for draw in draws])
+
+
+def interval(resamples: np.ndarray) -> list[float]:
+    return list(np.quantile(resamples, [0.025, 0.975]).tolist())

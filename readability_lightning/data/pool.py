@@ -1,0 +1,29 @@
+"""Unlabelled documents for a teacher to label."""
+
+import logging
+
+import pandas as pd
+
+from readability_lightning.core.corpus import Corpus
+from readability_lightning.core.errors import require
+
+log = logging.getLogger(__name__)
+
+
+def clean_pool(pool: Corpus, labelled: Corpus) -> tuple[Corpus, dict[str, int]]:
+    """The usable rows of documents that match no labelled one by id or normalised text, and counts of the rest."""
+    same_id = pd.Index(pool.document_names).isin(set(labelled.document_names) - {""})
+    overlap = same_id | pd.Index(pool.text_hashes).isin(labelled.text_hashes)
+    documents, kept = pool.units["document"], ~overlap & pool.usable
+    counts = {
+        "documents": int(documents[kept].nunique()),
+        "overlapping_documents": int(documents[overlap].nunique()),
+        "unusable_rows": int((~overlap & ~pool.usable).sum()),
+    }
+    summary = (
+        f"{pool.source}: {counts['documents']} documents to label. Dropped {counts['overlapping_documents']} that "
+        f"match a labelled one by id or text, and {counts['unusable_rows']} rows that cannot be scored."
+    )
+    require(kept.any(), f"{summary}\nName other texts with --pool. If only the ids clash, remove the pool's id column.")
+    log.info(summary)
+    return pool.take(kept), counts

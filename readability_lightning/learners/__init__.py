@@ -1,0 +1,1 @@
+"""Second-level models on arrays: linear heads, trees and blend weights. No torch."""

@@ -1,0 +1,58 @@
+"""Blend weights: at least 0 each, and 1 in sum. `predicted` is (members, N, K)."""
+
+import warnings
+
+import numpy as np
+
+from readability_lightning.core.errors import UserError
+from readability_lightning.core.targets import Target
+
+
+def mix(weights: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    return np.tensordot(weights, predicted, axes=1)
+
+
+def exact_weights(target: Target, true: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    """The best weights for the headline metric. Its mean loss is convex in them, so a local optimum is the optimum."""
+    from scipy.optimize import minimize
+
+    equal = np.full(len(predicted), 1 / len(predicted))
+    scale = target.losses(true, mix(equal, predicted)).mean() or 1.0  # the solver's tolerance is absolute
+    result = minimize(
+        lambda weights: target.losses(true, mix(weights, predicted)).mean() / scale,
+        equal,
+        method="SLSQP",
+        jac="3-point",
+        bounds=[(0, 1)] * len(equal),
+        constraints={"type": "eq", "fun": lambda weights: weights.sum() - 1},
+        options={"ftol": 1e-13, "maxiter": 1000},
+    )
+    weights = np.where(result.x > 1e-9, result.x, 0)
+    return weights / weights.sum()
+
+
+def searched_weights(target: Target, true: np.ndarray, predicted: np.ndarray, metric: str, trials: int) -> np.ndarray:
+    """The published Gaussian-process search, which also serves metrics that are not smooth."""
+    try:
+        import optuna
+    except ImportError:
+        raise UserError("--method gp needs Optuna: pip install optuna") from None
+
+    names = [str(member) for member in range(len(predicted))]
+
+    def normalised(raw: list[float]) -> np.ndarray:
+        return np.array(raw) / sum(raw) if any(raw) else np.full(len(raw), 1 / len(raw))
+
+    def objective(trial: optuna.Trial) -> float:
+        mixed = mix(normalised([trial.suggest_float(name, 0, 1) for name in names]), predicted)
+        value = target.headline(true, mixed) if metric == target.metric else target.other_metrics(true, mixed)[metric]
+        return target.directions[metric] * (value or 0.0)
+
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", category=optuna.exceptions.ExperimentalWarning)
+        study = optuna.create_study(sampler=optuna.samplers.GPSampler(seed=0, deterministic_objective=True))
+        for start in [np.ones(len(names)), *np.eye(len(names))]:  # never worse than the mean, or any one member
+            study.enqueue_trial(dict(zip(names, start.tolist(), strict=True)))
+        study.optimize(objective, n_trials=1 + len(names) + trials)
+    return normalised([study.best_params[name] for name in names])

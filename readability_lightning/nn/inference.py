@@ -1,0 +1,51 @@
+"""Running a network over many documents."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from readability_lightning.core.corpus import Example
+from readability_lightning.core.errors import UserError, first_line
+from readability_lightning.nn.network import Network
+
+
+class Result(NamedTuple):
+    """Of one batch."""
+
+    rows: np.ndarray
+    """(U,) positions in the corpus."""
+    values: np.ndarray
+    """(U, K)"""
+    sizes: np.ndarray
+    """(U,) tokens in each unit."""
+    sequences: np.ndarray
+    """(M, K) for those tokens; none unless asked for."""
+
+
+def choose_device(name: str | None) -> torch.device:
+    chosen = name or torch.accelerator.current_accelerator(check_available=True) or "cpu"
+    try:
+        return torch.empty(0, device=chosen).device
+    except (RuntimeError, AssertionError) as error:
+        raise UserError(f"--device {chosen} cannot be used: {first_line(error)}") from None
+
+
+def infer(network: Network, examples: list[Example], device: torch.device, detail: bool, bar: tqdm) -> Iterator[Result]:
+    """Documents of similar length go together."""
+    network.to(device)
+    ordered, start = sorted(examples, key=lambda example: -len(example.tokens)), 0
+    while start < len(ordered):
+        group = ordered[start : start + max(1, network.tokens_per_batch // len(ordered[start].tokens))]
+        batch = network.collate(group)
+        with torch.inference_mode():
+            if detail:
+                values, sequences = network.predict_in_detail(batch.to(device))
+            else:
+                values = network.predict(batch.to(device))
+                sequences = values[:0]
+        yield Result(batch.rows, values.cpu().numpy(), batch.members["text"].sizes.numpy(), sequences.cpu().numpy())
+        start += len(group)
+        bar.update(len(group))

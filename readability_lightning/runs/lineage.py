@@ -1,0 +1,81 @@
+"""Runs that are built on runs: checksums, and the copies that make a stack or blend self-contained."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from readability_lightning.core.errors import require
+from readability_lightning.data.tables import PathLike
+from readability_lightning.runs.atomic import replacing
+from readability_lightning.runs.folder import Run
+
+NOT_CONTENT = {"logs", "unfinished", "rounds"}
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def checksums(run: Run) -> dict[str, str]:
+    """Of the files that a run about to finish is made of."""
+    paths = {path.relative_to(run.path): path for path in sorted(run.path.rglob("*")) if path.is_file()}
+    return {
+        name.as_posix(): _checksum(path)
+        for name, path in paths.items()
+        if path != run.plan_file and not any(part in NOT_CONTENT or part.startswith(".") for part in name.parts)
+    }
+
+
+def digest(run: Run) -> str:
+    """Stands for a finished run's whole content, wherever it is."""
+    return hashlib.sha256(json.dumps(run.manifest, sort_keys=True).encode()).hexdigest()
+
+
+def open_parent(path: PathLike, out: Run) -> Run:
+    """A finished run whose files are as it wrote them, to build `out` on."""
+    run = Run.open(path)
+    home = run.path.resolve()
+    require(not out.path.resolve().is_relative_to(home), f"--out is in {run.path}, which is never changed.")
+    for name, expected in run.manifest["checksums"].items():
+        file = run.path / name
+        inside = not Path(name).is_absolute() and ".." not in Path(name).parts
+        require(inside and file.is_file(), f"{file} is missing. Restore {run.path} from a copy.")
+        require(_checksum(file) == expected, f"{file} has changed since its run finished. Restore it from a copy.")
+    return run
+
+
+def describe(parents: Sequence[Run]) -> list[dict[str, Any]]:
+    return [{"name": str(parent.path), "digest": digest(parent)} for parent in parents]
+
+
+def inherited(parents: Sequence[Run]) -> pd.DataFrame:
+    """What `Run.seen` adds to a run's own rows."""
+    trained, validated = (set().union(*sets) for sets in zip(*(parent.seen() for parent in parents), strict=True))
+    uses = dict.fromkeys(validated, "validated") | dict.fromkeys(trained, "trained")
+    return pd.DataFrame(sorted(uses.items()), columns=["text_hash", "use"])
+
+
+def embed(run: Run, parents: Sequence[Run]) -> None:
+    """Copy the parents in. Links would save space, but would let a change to a parent change this run."""
+    for index, parent in enumerate(parents):
+        if not (folder := run.path / "parents" / str(index)).exists():
+            with replacing(folder) as draft:
+                for name in [*parent.manifest["checksums"], parent.manifest_file.name]:
+                    (draft / name).parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copyfile(parent.path / name, draft / name)
+
+
+def embedded(run: Run) -> list[Run]:
+    parents = []
+    for index, expected in enumerate(run.manifest["parents"]):
+        folder = run.path / "parents" / str(index)
+        require(folder.is_dir(), f"{folder} is missing. Copy the whole run folder.")
+        parents.append(Run.open(folder))
+        require(digest(parents[-1]) == expected["digest"], f"{folder} is not the run that {run.path} was built on.")
+    return parents

@@ -1,0 +1,153 @@
+"""What `pseudo-label` and `distill` share: a teacher labels texts, and child processes train students on them.
+
+The student of fold k is only ever taught by the teacher's model of fold k, which saw no label of that fold.
+"""
+
+import logging
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import yaml
+from safetensors.torch import load_model
+
+from readability_lightning.core.corpus import Corpus
+from readability_lightning.core.errors import UserError, require, some
+from readability_lightning.data.folds import Fold
+from readability_lightning.data.pool import clean_pool
+from readability_lightning.runs import lineage
+from readability_lightning.runs.atomic import write_json, write_values
+from readability_lightning.runs.folder import FoldFolder, Run, read_json, read_rows
+from readability_lightning.scoring.loading import load
+from readability_lightning.training.fold import assemble, train_fold
+from readability_lightning.workflows import launch
+from readability_lightning.workflows.configs import expand, option_value, wants_help
+from readability_lightning.workflows.plan import Options, Plan
+from readability_lightning.workflows.train import add_jobs
+
+log = logging.getLogger(__name__)
+
+LESSON = "lesson.json"
+BATCHING = {"fold", "batch_size", "sort_batches", "mask_rate"}
+"""The `data.*` settings that a student need not share with its teacher."""
+PLAIN_TRAINER = ("max_", "min_", "limit_", "gradient_clip_", "accumulate_", "enable_", "log_", "num_sanity", "devices")
+NAMED_TRAINER = {"auto", "cpu", "gpu", "cuda", "mps", "ddp", "32-true", "bf16-mixed", "16-mixed"}
+
+
+def parse_student(command: str, args: list[str], options: Options, inherits_recipe: bool) -> Plan:
+    """A plan on the teacher's data and folds, with the teacher as its parent."""
+
+    def all_options(parser: Any) -> None:
+        options(parser)
+        parser.add_argument(
+            "--pool_data", type=dict[str, str], default={}, help="How to read the pool: --pool_data.KEY V"
+        )
+        add_jobs(parser)
+
+    if wants_help(args):
+        Plan.parse(command, [arg for arg in args if arg != _teacher_in(args)], all_options)
+    name, out = _teacher_in(args), option_value(args, "--out")
+    if name is None or out is None:
+        raise UserError(f"Name the teacher and a new folder: {command} RUN ... --out RUN.")
+    teacher, args = lineage.open_parent(name, Run(Path(out).expanduser())), args.copy()
+    args.remove(name)
+    task, taught = expand(args)[0], teacher.manifest["task"]
+    require(not task or task.name == taught, f"{teacher.path} is a {taught} run, but the config is for another task.")
+    data = {key: value for key, value in teacher.config["data"].items() if key not in BATCHING}
+    for key in ("folds", "folds_file", "holdout", "split_seed"):
+        require(
+            option_value(args, f"--data.{key}") is None, f"A student has its teacher's folds. Leave out --data.{key}."
+        )
+    with tempfile.TemporaryDirectory() as scratch:
+
+        def config(name: str, content: dict[str, Any]) -> str:
+            (path := Path(scratch) / name).write_text(yaml.safe_dump(content), encoding="utf-8")
+            return f"--config={path}"
+
+        first = [config("recipe.yaml", _recipe(teacher))] if inherits_recipe and not task else []
+        plan = Plan.parse(command, [*first, *args, config("data.yaml", {"data": data})], all_options, like=teacher)
+    return replace(plan, kind=command, parents=[teacher])
+
+
+def _teacher_in(args: list[str]) -> str | None:
+    """The first argument that is neither an option nor an option's value."""
+    for before, arg in zip(["=", *args], args, strict=False):
+        if not arg.startswith("-") and ("=" in before or not before.startswith("-")):
+            return arg
+    return None
+
+
+def _recipe(run: Run) -> dict[str, Any]:
+    """The config of the run's first network, without anything that Lightning would import."""
+    config = run.config
+    if "model" not in config:
+        return _recipe(lineage.embedded(run)[0])
+    trainer = {
+        key: value
+        for key, value in config["trainer"].items()
+        if key.startswith(PLAIN_TRAINER) or isinstance(value, bool) or str(value) in NAMED_TRAINER
+    }
+    if dropped := config["trainer"].keys() - trainer.keys():
+        log.warning(
+            "These --trainer settings of %s are not taken over; repeat any you want: %s.", run.path, some(dropped)
+        )
+    return config | {"trainer": trainer}
+
+
+def chosen_fold(plan: Plan, args: list[str]) -> Fold | None:
+    """The fold that the command line names, which the teacher must have."""
+    if option_value(args, "--data.fold") is None:
+        return None
+    fold, teacher = plan.cli.data_settings.fold, plan.parents[0]
+    require(
+        fold == "all" or fold in teacher.models,
+        f"{teacher.path} has no model that left out fold {fold}. It has those of the folds {teacher.numbered_folds}.",
+    )
+    return fold
+
+
+def read_pool(plan: Plan) -> tuple[Corpus, dict[str, int]]:
+    scorer = load(plan.parents[0])
+    return clean_pool(scorer.screen(scorer.read(plan.cli.config.pool, plan.cli.config.pool_data)), plan.data.corpus)
+
+
+def set_lessons(plan: Plan, teacher: Run, texts: Corpus, rows: dict[Fold, np.ndarray]) -> None:
+    """For each fold, have that fold's teacher label its `rows` of `texts`."""
+    write_json(plan.run.unfinished / LESSON, texts.to_json())
+    device = str(plan.cli.new_trainer([], logger=False).strategy.root_device)
+    for fold in plan.run.pending():
+        if not (path := plan.run.fold(fold).soft_labels).exists():
+            scorer, values = load(teacher, device), np.full((len(texts), plan.data.true.shape[1]), np.nan)
+            values[rows[fold]] = scorer.values(scorer.screen(texts.take(rows[fold])), fold)
+            write_values(path, texts.units["id"].to_numpy(), values, plan.data.target.columns)
+            del scorer
+    torch.cuda.empty_cache()  # the students need the room
+
+
+def pool_phase(run: Run, fold: Fold) -> FoldFolder:
+    return FoldFolder(run.path / f"fold-{fold}-pool")
+
+
+def student_command(args: list[str]) -> None:
+    """One phase of one student, on every DDP rank.
+
+    `distill` trains on soft labels. `pool` does so without validation, and `gold` goes on from its weights.
+    """
+    run = Run(Path(option_value(args, "--out") or ""))
+    plan = Plan.parse("student", args, lambda parser: parser.add_argument("--phase", type=str), like=run)
+    fold, phase = plan.cli.data_settings.fold, plan.cli.config.phase
+    lesson = None
+    if phase != "gold":
+        values = read_rows(run.fold(fold).soft_labels).iloc[:, 1:].to_numpy(float)
+        taught = ~np.isnan(values[:, 0])
+        lesson = Corpus.from_json(read_json(run.unfinished / LESSON)).take(taught), values[taught]
+    module, datamodule = assemble(plan.cli, plan.task, plan.data, plan.folds, fold, lesson)
+    if phase == "pool":
+        datamodule.evaluation = []
+    elif phase == "gold":
+        load_model(module.network, pool_phase(run, fold).model / "model.safetensors")
+    folder = pool_phase(run, fold) if phase == "pool" else run.fold(fold)
+    train_fold(plan.cli, module, datamodule, plan.ids, folder, launch.slot() or 0)

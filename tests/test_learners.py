@@ -1,0 +1,101 @@
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import cohen_kappa_score, log_loss, root_mean_squared_error
+
+from readability_lightning.core.targets import Categorical, Continuous
+from readability_lightning.data.folds import inner_splits
+from readability_lightning.learners.linear import fit_head
+from readability_lightning.learners.trees import Trees
+from readability_lightning.learners.weights import exact_weights, searched_weights
+
+THREE = Categorical(["a", "b", "c"])
+GRID = np.array([(a, b, 100 - a - b) for a, b in itertools.product(range(101), repeat=2) if a + b <= 100]) / 100
+
+
+def members(kind, seed, count=200):
+    """Three predictors of unequal skill. In odd seeds the last is useless, so the optimum is on an edge."""
+    random = np.random.default_rng(seed)
+    noise = np.array([0.6, 1.0, 9.0 if seed % 2 else 0.8])[:, None, None]
+    if kind == "classes":
+        true = np.eye(3)[random.integers(3, size=count)]
+        return THREE, true, np.stack([THREE.from_margin(m) for m in true + noise * random.normal(size=(3, count, 3))])
+    true = random.normal(size=(count, 1))
+    return (
+        Continuous(),
+        kind * true,
+        kind * (true + noise * (random.normal(size=(3, count, 1)) + random.normal(size=true.shape))),
+    )
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("kind", ["classes", 1e-4, 1, 1000])
+def test_exact_weights_are_at_least_as_good_as_a_dense_grid(kind, seed):
+    target, true, predicted = members(kind, seed)
+    weights = exact_weights(target, true, predicted)
+    assert weights.min() >= 0
+    assert weights.sum() == pytest.approx(1)
+    mixed, grid = np.einsum("m,mnk->nk", weights, predicted), np.einsum("gm,mnk->gnk", GRID, predicted)
+    if kind == "classes":
+        ours, best = log_loss(true, mixed), -np.log((grid * true).sum(2)).mean(1).max()
+    else:
+        ours, best = root_mean_squared_error(true, mixed), np.sqrt(((grid - true) ** 2).mean((1, 2))).min()
+    assert ours <= best * (1 + 1e-9)
+
+
+def test_the_search_nears_the_exact_optimum_and_maximises_kappa():
+    target, true, predicted = members(1, 0)
+    exact, searched = exact_weights(target, true, predicted), searched_weights(target, true, predicted, "rmse", 15)
+    errors = [root_mean_squared_error(true, np.tensordot(weights, predicted, 1)) for weights in (exact, searched)]
+    assert errors[0] <= errors[1] < 1.01 * errors[0]
+
+    def kappa(weights):
+        steps = np.tensordot(weights, predicted, 1).round().clip(-2, 2)
+        return cohen_kappa_score(true.round().clip(-2, 2), steps, weights="quadratic")
+
+    scale = Continuous(levels=[-2, -1, 0, 1, 2])
+    found = searched_weights(scale, true.round().clip(-2, 2), predicted, "qwk", 8)
+    assert kappa(found) >= max(map(kappa, [np.ones(3) / 3, *np.eye(3)]))
+
+
+def test_inner_splits_keep_groups_whole():
+    groups = np.random.default_rng(0).integers(40, size=300) * 7
+    splits = inner_splits(groups)
+    assert sorted(np.concatenate([check for _, check in splits])) == list(range(300))
+    assert all(not set(groups[fit]) & set(groups[check]) for fit, check in splits)
+
+
+def test_a_ridge_head_equals_the_closed_form_on_inputs_of_any_scale():
+    random = np.random.default_rng(0)
+    vectors = random.normal(size=(80, 6)) * [1, 10, 100, 0.1, 1, 1] + 5
+    true = vectors[:, :1] + vectors[:, 2:3] / 50 + random.normal(size=(80, 1))
+    head, penalty = fit_head(Continuous(), vectors, true, np.arange(80))
+    z = (vectors - vectors.mean(0)) / vectors.std(0)
+    expected = z @ np.linalg.solve(z.T @ z + penalty * np.eye(6), z.T @ (true - true.mean())) + true.mean()
+    np.testing.assert_allclose(head.predict(Continuous(), vectors), expected)
+    assert root_mean_squared_error(true, expected) < 1.1
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_logistic_head_recovers_soft_labels_and_allows_an_absent_class(classes):
+    target, random = Categorical(list("abc"[:classes])), np.random.default_rng(0)
+    vectors = random.normal(size=(300, 4))
+    true = np.eye(classes)[0] / (1 + np.exp(-vectors[:, :1])) + np.eye(classes)[1] / (1 + np.exp(vectors[:, :1]))
+    predicted = fit_head(target, vectors, true, np.arange(300))[0].predict(target, vectors)
+    np.testing.assert_allclose(predicted, true, atol=0.02)
+    assert predicted.min() > 0
+
+
+@pytest.mark.parametrize("target", [Continuous(), THREE])
+def test_trees_correct_a_parent_where_they_can_and_leave_it_otherwise(target):
+    random = np.random.default_rng(0)
+    signal = random.integers(2, size=900)  # the third class never occurs
+    true = np.eye(3)[signal] if target is THREE else 400.0 * signal[:, None]
+    values = np.broadcast_to(true[:600].mean(0) + 1e-3, true.shape).copy()
+    for feature, most in [(signal, 0.2), (random.normal(size=900), 1.02)]:
+        features = pd.DataFrame({"odd [name] <": feature})
+        trees = Trees.fit(target, features[:600], values[:600], true[:600], np.arange(600))
+        after = target.headline(true[600:], trees.predict(features[600:], values[600:]))
+        assert after < most * target.headline(true[600:], values[600:])

@@ -1,0 +1,113 @@
+"""`pseudo-label` and `distill`."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import tiny
+import yaml
+from probes import add, events
+from processes import ENVIRONMENT
+
+import readability_lightning as rl
+from readability_lightning.runs.folder import read_rows
+from readability_lightning.workflows import students
+
+
+def soft_labels(run, fold):
+    return read_rows(run.fold(fold).soft_labels).iloc[:, 1:].to_numpy()
+
+
+def labels_of(teacher, table, fold):
+    scorer = rl.load(teacher)
+    return scorer.values(scorer.read(table, {}), fold)
+
+
+def test_each_round_is_taught_by_the_last_and_overlap_is_dropped(trained, cli, tmp_path, in_process):
+    teacher, labelled, fresh = trained("discourse"), tiny.rated_spans(), tiny.rated_spans(12, seed=1)
+    same_id = fresh[fresh["essay_id"] == "e0"]
+    fresh = fresh[fresh["essay_id"] != "e0"].assign(essay_id=lambda table: "new-" + table["essay_id"])
+    same_text = labelled[labelled["essay_id"] == "e5"].map(str.upper).assign(essay_id="renamed")
+    lost = fresh[:1].assign(discourse_text="not there at all")
+    pd.concat([same_id, fresh, same_text, lost]).to_csv(tmp_path / "pool.csv", index=False)
+    args = [
+        "--pool",
+        tmp_path / "pool.csv",
+        "--rounds=2",
+        "--pool_epochs=2",
+        "--data.fold=1",
+        "--out",
+        tmp_path / "run",
+    ]
+    out, error = cli("pseudo-label", teacher.path, *args)
+
+    run, first = rl.Run.open(tmp_path / "run"), rl.Run.open(tmp_path / "run/rounds/1")
+    assert run.manifest["pool"] == {"documents": 11, "overlapping_documents": 2, "unusable_rows": 1}
+    np.testing.assert_allclose(soft_labels(first, 1), labels_of(teacher, fresh, 1), atol=1e-6)
+    np.testing.assert_allclose(soft_labels(run, 1), labels_of(first, fresh, 1), atol=1e-6)
+    assert run.metrics["log_loss"] < 0.3
+    scores = [teacher.metrics["folds"][1]["log_loss"], first.metrics["log_loss"]]
+    assert [other["log_loss"] for other in run.metrics["against"]] == pytest.approx(scores)
+    assert all(f"{score:.4f}" in out for score in [*scores, run.metrics["log_loss"]])
+    assert "Dropped 2" in error
+
+
+def test_a_student_learns_from_the_pool_before_gold_and_resumes(probed, cli, tmp_path, in_process):
+    (tmp_path / "pool").mkdir()
+    for index, text in enumerate(tiny.rated_texts(61, seed=1)["excerpt"][1:]):
+        (tmp_path / "pool" / f"{index}.txt").write_text(text)
+    args = ["pseudo-label", probed().path, "--pool", tmp_path / "pool", "--data.fold=0", "--pool_epochs=6"]
+    args += ["--trainer.max_epochs=1", "--resume.every=5"]
+    cli(*args, add("probes.Record", folder=tmp_path / "seen"), "--out", tmp_path / "whole")
+    whole, folds = rl.Run.open(tmp_path / "whole"), probed().folds["fold"]
+    rows = [row for event in events(tmp_path / "seen", "rows") for row in event["rows"]]
+    assert sorted(rows[:360]) == sorted([*range(60, 120)] * 6)
+    assert sorted(rows[360:]) == folds.index[~folds.isin([0, -2])].tolist()
+    assert whole.metrics["rmse"] < 0.35  # one epoch on gold labels alone leaves it near 0.8
+
+    args += [add("probes.Stop", marker=tmp_path / "stopped", epoch=2, batch=3), "--out", tmp_path / "resumed"]
+    with pytest.raises(AssertionError):
+        cli(*args)
+    cli(*args)
+    assert rl.Run.open(tmp_path / "resumed").oof.equals(whole.oof)
+    (tmp_path / "pool" / "0.txt").write_text("dog")
+    assert "pool_hash" in cli(*args, status=2).err
+
+
+@pytest.mark.parametrize("task", tiny.TABLES)
+def test_the_whole_teacher_teaches_the_student_and_one_fold_its_twin(task, probed, recipe, tmp_path, in_process):
+    teacher, table, pool = probed(task), tiny.TABLES[task](), tiny.TABLES[task](21, seed=1)[1:]
+    pool = pool.drop(columns="essay_id", errors="ignore")
+    pool.to_csv(tmp_path / "pool.csv", index=False)
+    overrides = {"trainer.max_epochs": 5, "data.fold": 2}
+    run = rl.distill(teacher, recipe(task)[1], pool=tmp_path / "pool.csv", out=tmp_path / "run", overrides=overrides)
+
+    folds = teacher.folds["fold"]
+    for fold, unseen in [(2, [2, -2]), ("all", [-2])]:
+        expected = np.vstack([labels_of(teacher, table, fold), labels_of(teacher, pool, fold)])
+        expected[folds.index[folds.isin(unseen)]] = np.nan
+        np.testing.assert_allclose(soft_labels(run, fold), expected, atol=1e-4)
+    assert set(run.oof["fold"]) == {2}
+    scorer = rl.load(run)
+    assert scorer.folds == ["all"]
+    result = rl.evaluate(run, table)
+    assert result["rows"] == (folds == -2).sum()
+    assert max(result[scorer.target.metric], run.metrics[scorer.target.metric]) < 0.6 * result["baseline"]
+
+
+def test_a_student_trains_under_ddp(probed, tmp_path, monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", ENVIRONMENT["GLOO_SOCKET_IFNAME"])
+    tiny.rated_texts(40, seed=1).to_csv(tmp_path / "pool.csv", index=False)
+    overrides = {"trainer.devices": 2, "trainer.max_epochs": 4, "data.fold": 0, "data.batch_size": 2}
+    run = rl.pseudo_label(
+        probed(), pool=tmp_path / "pool.csv", config="overlays/ddp", overrides=overrides, out=tmp_path / "run"
+    )
+    assert run.oof["id"].tolist() == probed().oof.query("fold == 0")["id"].tolist()
+    assert run.metrics["rmse"] < 0.5
+
+
+def test_a_teachers_class_paths_are_not_taken_over(tmp_path):
+    trainer = {"max_epochs": 2, "strategy": "absent.Strategy", "callbacks": [{"class_path": "absent.Callback"}]}
+    rl.Run(tmp_path).config_file.write_text(
+        yaml.safe_dump({"model": {}, "trainer": trainer | {"precision": "bf16-mixed"}})
+    )
+    assert students._recipe(rl.Run(tmp_path))["trainer"] == {"max_epochs": 2, "precision": "bf16-mixed"}
