@@ -40,6 +40,7 @@ readability discourse: $(READY)
 pipeline-readability: ## A whole solution on DATA=train.csv [SIZE=demo|cpu|large] [TEST=test.csv] [OUT=folder]
 pipeline-discourse: ## The same for argument spans, with POOL=unlabelled.csv
 pipeline-readability pipeline-discourse: pipeline-%: $(READY)
+	@test -n "$$DATA" -o "$(SIZE)" = demo || { echo "Name the labelled table: make $@ DATA=train.csv" >&2; exit 2; }
 	$(RL) pipeline --config pipelines/$*-$(SIZE) $${DATA:+--data.path "$$DATA"} $${POOL:+--pool "$$POOL"} \
 	  $${TEST:+--test "$$TEST"} --out "$${OUT:-runs/$@-$(SIZE)}" $(ARGS)
 

@@ -54,6 +54,8 @@ def test_runs_on_other_folds_are_averaged_but_neither_fitted_nor_built_on(traine
     with pytest.raises(rl.UserError, match="no labelled row that the model did not train on"):
         rl.evaluate(tmp_path / "mix", tiny.rated_texts())
     assert "folds [] only" in cli("stack", tmp_path / "mix", "--out", tmp_path / "next", status=2).err
+    nested = cli("blend", tmp_path / "mix", trained().path, "--method=exact", "--out", tmp_path / "next", status=2)
+    assert "fewer than two" in nested.err
     pool = ["--pool", "sample:readability/new.csv"]
     assert "would leak" in cli("pseudo-label", tmp_path / "mix", *pool, "--out", tmp_path / "next", status=2).err
 

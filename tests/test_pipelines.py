@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import tiny
 
 import readability_lightning as rl
 from readability_lightning.data.tables import locate
@@ -23,8 +24,8 @@ def make(*args):
 @pytest.mark.parametrize("task", COLUMNS)
 def test_the_demo_pipeline_reaches_a_submission_and_redoes_nothing(task, backbone, cli, tmp_path, in_process):
     out = tmp_path / "with space"
-    tiny = f"--model.backbone {shlex.quote(str(backbone()))} --trainer.max_epochs 1 --trainer.accelerator cpu"
-    args = make(f"pipeline-{task}", "SIZE=demo", f"OUT={out}", f"ARGS={tiny} --data.folds 2")
+    small = f"--model.backbone {shlex.quote(str(backbone()))} --trainer.max_epochs 1 --trainer.accelerator cpu"
+    args = make(f"pipeline-{task}", "SIZE=demo", f"OUT={out}", f"ARGS={small} --data.folds 2")
     cli(*args)
     submission, new = pd.read_csv(out / "submission.csv"), pd.read_csv(locate(f"sample:{task}/new.csv"))
     assert list(submission) == COLUMNS[task]
@@ -54,3 +55,27 @@ def test_a_missing_pool_is_refused_before_training(cli, tmp_path):
     assert "--pool" in cli(*args, status=2).err
     assert "absent.csv" in cli(*args, "--pool=absent.csv", status=2).err
     assert not any(tmp_path.iterdir())
+
+
+def test_a_pipeline_reads_the_users_own_tables_and_survives_their_move(backbone, cli, tmp_path, in_process):
+    (folder := tmp_path / "data").mkdir()
+    names = {"discourse_type": "role"}
+    tiny.rated_spans(12).rename(columns=names).to_csv(folder / "train.csv", index=False)
+    tiny.rated_spans(2, seed=1).rename(columns=names).to_csv(folder / "test.csv", index=False)
+    pool = tiny.rated_spans(4, seed=2).drop(columns="essay_id")
+    pool.rename(columns=names | {"full_text": "body"}).to_csv(tmp_path / "pool.csv", index=False)
+    args = ["pipeline", "--config=pipelines/discourse-demo", "--data.type_column", "role", "--data.folds=2"]
+    args += ["--model.backbone", backbone(), "--trainer.max_epochs=1", "--out", tmp_path / "out"]
+    assert "--pool" in cli(*args, "--data.path", folder, status=2).err
+    args += ["--pool", tmp_path / "pool.csv"]
+    assert "--pool_data." in cli(*args, "--data.path", folder, status=2).err
+    args += ["--pool_data.essay_text_column", "body"]
+    cli(*args, "--data.path", folder)
+    submitted = pd.read_csv(tmp_path / "out/submission.csv", dtype=str)["discourse_id"]
+    assert submitted.tolist() == tiny.rated_spans(2, seed=1)["discourse_id"].tolist()
+    assert cli(*args, "--data.path", folder.rename(tmp_path / "moved")).err.count("finished before") == 6
+
+
+def test_someone_elses_submission_is_not_overwritten(cli, tmp_path):
+    (tmp_path / "submission.csv").write_text("mine")
+    assert "overwritten" in cli("pipeline", "--config=pipelines/readability-demo", "--out", tmp_path, status=2).err

@@ -111,3 +111,18 @@ def test_a_teachers_class_paths_are_not_taken_over(tmp_path):
         yaml.safe_dump({"model": {}, "trainer": trainer | {"precision": "bf16-mixed"}})
     )
     assert students._recipe(rl.Run(tmp_path))["trainer"] == {"max_epochs": 2, "precision": "bf16-mixed"}
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ("--model.frozen_layers=9", "at most 2"),
+        ("--data.folds=2", "its teacher's folds"),
+        ("--pool_data.text_column=body", "--pool_data.text_column"),
+        ("--pool_data.batch_size=2", "does not apply"),
+    ],
+)
+def test_a_mistake_leaves_no_folder(option, message, probed, cli, tmp_path):
+    args = ["pseudo-label", probed().path, "--pool=sample:readability/new.csv", option, "--out", tmp_path / "run"]
+    assert message in cli(*args, status=2).err
+    assert not (tmp_path / "run").exists()

@@ -1,6 +1,6 @@
 # Minutes on a laptop, on the bundled sample. It shows the workflow, not the accuracy.
 recipe: readability/demo
-test: sample:readability/new.csv
+sample_test: sample:readability/new.csv
 weights: equal
 members:
   - name: tuned

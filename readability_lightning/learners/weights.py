@@ -4,7 +4,6 @@ import warnings
 
 import numpy as np
 
-from readability_lightning.core.errors import UserError
 from readability_lightning.core.targets import Target
 
 
@@ -33,10 +32,7 @@ def exact_weights(target: Target, true: np.ndarray, predicted: np.ndarray) -> np
 
 def searched_weights(target: Target, true: np.ndarray, predicted: np.ndarray, metric: str, trials: int) -> np.ndarray:
     """The published Gaussian-process search, which also serves metrics that are not smooth."""
-    try:
-        import optuna
-    except ImportError:
-        raise UserError("--method gp needs Optuna: pip install optuna") from None
+    import optuna
 
     names = [str(member) for member in range(len(predicted))]
 

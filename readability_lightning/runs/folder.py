@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from readability_lightning.core.errors import UserError, first_line, require
+from readability_lightning.core.errors import UserError, first_line, require, some
 from readability_lightning.data.folds import Fold, training_rows, validation_rows
 from readability_lightning.data.tables import PathLike, read_text
 
@@ -83,6 +83,10 @@ class Run(os.PathLike[str]):
         require(run.finished, f"{run.path} is not a run: it has no run.json. Name the --out folder of a training.")
         found = run.manifest.get("format")
         require(found == FORMAT, f"{run.path} has format {found}; this version reads {FORMAT}. Upgrade the package.")
+        lacking = {"kind", "task", "models", "parents", "stage", "checksums"} - run.manifest.keys()
+        require(
+            not lacking, f"{run.manifest_file} is damaged: it lacks {some(sorted(lacking))}. Restore it from a copy."
+        )
         require(run.kind != "backbone", f"{run.path} is a backbone, which scores nothing. Use it as --model.backbone.")
         return run
 

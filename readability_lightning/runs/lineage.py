@@ -54,6 +54,12 @@ def describe(parents: Sequence[Run]) -> list[dict[str, Any]]:
     return [{"name": str(parent.path), "digest": digest(parent)} for parent in parents]
 
 
+def backbone_weights(backbone: str) -> dict[str, str]:
+    """Identifies a backbone that `pretrain` wrote, since another may later stand under the same name."""
+    run = Run(Path(backbone))
+    return {"backbone_weights": run.manifest["checksums"].get("model.safetensors")} if run.finished else {}
+
+
 def inherited(parents: Sequence[Run]) -> pd.DataFrame:
     """What `Run.seen` adds to a run's own rows."""
     trained, validated = (set().union(*sets) for sets in zip(*(parent.seen() for parent in parents), strict=True))

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -59,7 +60,7 @@ def blend(
             f"by all of them, and fitted weights would have no honest score.\n{UNFITTED} To share folds, train with "
             f"--data.folds_file {first.path / 'folds.csv'}.",
         )
-        if len(np.unique(folds[scored])) < 2:
+        if len(set(models) & set(folds[scored])) < 2:
             reason = "Weights are fitted on some folds and scored on another, but these runs share fewer than two."
             require(method is None and metric is None, f"{reason}\n{UNFITTED}")
             log.warning("%s The weights are equal.", reason)
@@ -137,6 +138,7 @@ def _solver(target: Target, method: str, metric: str, trials: int) -> Callable[[
     require(trials >= 1, "--trials must be 1 or more.")
     if method == "exact":
         return partial(exact_weights, target)
+    require(find_spec("optuna"), "--method gp needs Optuna: pip install optuna")
     return partial(searched_weights, target, metric=metric, trials=trials)
 
 

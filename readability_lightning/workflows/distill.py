@@ -15,7 +15,7 @@ from readability_lightning.runs.folder import Run
 from readability_lightning.workflows import students
 from readability_lightning.workflows.configs import Configs, Settings, arguments
 from readability_lightning.workflows.finish import finish_if_complete
-from readability_lightning.workflows.train import check_children, run_children
+from readability_lightning.workflows.train import run_children
 
 log = logging.getLogger(__name__)
 
@@ -62,8 +62,7 @@ def distill_command(args: list[str]) -> Run:
         pool, counts = students.read_pool(plan)
         texts, pool_hash = Corpus.joined([texts, pool]), pool.fingerprint()
     plan = replace(plan, models=models, stage={"pool_hash": pool_hash})
-    check_children(plan)
-    plan.claim()
+    students.start(plan)
     if pending := run.pending():
         with working_on(run.path):
             from_pool = np.ones(len(texts) - len(plan.folds), dtype=bool)

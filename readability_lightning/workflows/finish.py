@@ -82,7 +82,7 @@ def write_scores(
         if not rows.any():
             return {}
         before, after = (target.headline(true[rows], values[rows]) for values in (theirs, kept))
-        documents = table["text_hash"].to_numpy(str)[rows]
+        documents = table["group" if "group" in table else "text_hash"].to_numpy()[rows]
         gains = np.subtract(*(resampled(target, true[rows], values[rows], documents) for values in (theirs, kept)))
         return {"name": name, target.metric: before, "gain": before - after, "gain_95": interval(gains)}
 

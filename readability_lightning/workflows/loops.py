@@ -10,6 +10,7 @@ from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import UserError, require
 from readability_lightning.data.folds import Fold, validation_rows
 from readability_lightning.runs.folder import Run
+from readability_lightning.scoring.inputs import reading_settings
 from readability_lightning.scoring.loading import load
 from readability_lightning.scoring.neural import NetworkScorer
 from readability_lightning.training.cli import TrainingCLI
@@ -36,10 +37,10 @@ def loop_command(command: str, args: list[str]) -> dict[str, Any] | pd.DataFrame
     fold = cli.data_settings.fold if option_value(args, "--data.fold") else models[0]
     require(fold in models, f"{run.path} has no model for fold {fold}. Its folds are {models}.")
 
-    defaults = asdict(task.data_settings())
-    given = {key: value for key, value in asdict(cli.data_settings).items() if value != defaults[key]}
+    asked = asdict(cli.data_settings)
+    given = {key: asked[key] for key in reading_settings(task) if asked[key]}
     if "path" not in given:
-        given = {key: trained[key] for key in task.data_settings.PATHS} | given
+        given = {key: trained[key] for key in reading_settings(task)} | given
     corpus = scorer.screen(scorer.read(given["path"], given, labelled=command != "predict"))
     if command != "predict":
         corpus = _rows_to_measure(command, run, fold, corpus)

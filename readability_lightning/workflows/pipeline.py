@@ -2,21 +2,22 @@
 
 import argparse
 import logging
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, Literal, NoReturn
 
 from jsonargparse import ArgumentError, ArgumentParser
 
 from readability_lightning.core.errors import UserError, require
-from readability_lightning.data.tables import PathLike, locate, read_table
+from readability_lightning.data.tables import SAMPLES, PathLike, read_table
 from readability_lightning.runs import lineage
 from readability_lightning.runs.atomic import write_text
 from readability_lightning.runs.folder import Run
+from readability_lightning.scoring.inputs import read_like, reading_settings, remembered_columns
 from readability_lightning.scoring.loading import load
 from readability_lightning.workflows.blend import blend
 from readability_lightning.workflows.configs import Settings, arguments, find_config, read_config
-from readability_lightning.workflows.plan import Plan
+from readability_lightning.workflows.plan import Plan, parse_settings
 from readability_lightning.workflows.pretrain import Objective, pretrain_in_child
 from readability_lightning.workflows.probe import probe_command
 from readability_lightning.workflows.pseudo_label import pseudo_label_command
@@ -25,6 +26,9 @@ from readability_lightning.workflows.stack import stack
 from readability_lightning.workflows.train import cv_command
 
 log = logging.getLogger(__name__)
+
+SUBMISSION, STAMP = "submission.csv", ".submission"
+"""The stamp says which run and rows the submission was made from."""
 
 
 @dataclass
@@ -43,10 +47,10 @@ class Member:
 class Solution:
     recipe: str
     members: list[Member]
-    weights: str | None = None
-    """As `blend` takes them; null fits them."""
-    test: str | None = None
-    pool: str | None = None
+    weights: Literal["equal"] | list[float] | None = None
+    """null fits them."""
+    sample_test: str | None = None
+    sample_pool: str | None = None
 
 
 def pipeline(
@@ -79,9 +83,12 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _parse(args: list[str]) -> tuple[argparse.Namespace, list[str]]:
-    """The pipeline's options, and the rest as `--key=value`."""
+    """The pipeline's options, and the networks' settings as `--key=value`."""
     parser = _Parser(
-        "readability-lightning pipeline", allow_abbrev=False, epilog="Other settings go to every network, as for `cv`."
+        "readability-lightning pipeline",
+        allow_abbrev=False,
+        epilog="--pool_data.KEY and --test_data.KEY say how to read those tables, like --data.KEY. "
+        "Other settings go to every network, as for `cv`.",
     )
     parser.add_argument("--config", action="append", required=True, help="pipelines/TASK-SIZE, then any overlays.")
     parser.add_argument("--out", required=True, help="The folder for all stages and submission.csv.")
@@ -95,6 +102,10 @@ def _parse(args: list[str]) -> tuple[argparse.Namespace, list[str]]:
             overrides[-1] += f"={arg}"
         else:
             overrides.append(arg)
+    for table in ("pool_data", "test_data"):
+        own = [arg for arg in overrides if arg.startswith(f"--{table}.")]
+        setattr(options, table, dict(arg.removeprefix(f"--{table}.").partition("=")[::2] for arg in own))
+        overrides = [arg for arg in overrides if arg not in own]
     return options, overrides
 
 
@@ -116,30 +127,47 @@ def read_solution(name: str) -> Solution:
 def pipeline_command(args: list[str]) -> Run:
     options, overrides = _parse(args)
     solution, out = read_solution(options.config[0]), Path(options.out).expanduser()
-    configs, pool = [solution.recipe, *options.config[1:]], options.pool or solution.pool
-    needs_pool = any(member.rounds for member in solution.members)
-    require(
-        pool or not needs_pool, "This pipeline needs unlabelled documents. Name them with --pool, or POOL= for make."
-    )
-    # Whatever can be refused is refused now, and not after hours.
-    plan = Plan.parse("pipeline", [*arguments(configs, None, out=out), *overrides])
-    beside = Path(plan.data.corpus.source).with_name("test.csv")
-    test = options.test or solution.test or (beside if beside.is_file() else None)
-    for source in filter(None, (test, pool)):
-        read_table(source)
+    configs = [solution.recipe, *options.config[1:]]
+    settings = [[*arguments(configs, member.settings), *overrides] for member in solution.members]
 
-    finals = []
-    for member in solution.members:
-        settings = [*arguments(configs, member.settings), *overrides]
-        finals.append(_member(member, settings, pool, out, options.jobs))
-    final = finals[0]
-    if len(finals) > 1:
-        final = blend(finals, out=_announce(out / "blend"), weights=solution.weights)
-    if test:
-        _submit(final, locate(test), out / "submission.csv")
+    # Whatever can be refused is refused now, and not after hours.
+    plan = Plan.parse("pipeline", [*settings[0], f"--out={out}"])
+    for later in settings[1:]:
+        parse_settings("pipeline", [*later, f"--out={out}"], None)
+    _check_out(out)
+    _find_tables(options, solution, plan)
+
+    finals = [_member(*pair, plan, options) for pair in zip(solution.members, settings, strict=True)]
+    final = finals[0] if len(finals) == 1 else blend(finals, out=_announce(out / "blend"), weights=solution.weights)
+    if options.test:
+        _submit(final, options, out)
     else:
         log.info("There is no test.csv beside the data and no --test, so no submission is written.")
     return final
+
+
+def _check_out(out: Path) -> None:
+    require(not out.is_file() and not Run(out).started, f"{out} is a file or a run. Choose another --out.")
+    foreign = (out / SUBMISSION).exists() and not (out / STAMP).exists()
+    require(not foreign, f"{out / SUBMISSION} is not a pipeline's, and would be overwritten. Choose another --out.")
+
+
+def _find_tables(options: argparse.Namespace, solution: Solution, plan: Plan) -> None:
+    """Settle `options.test` and `options.pool`, and check that they can be read."""
+    source = Path(plan.data.corpus.source)
+    if source.is_relative_to(SAMPLES):  # they go with no other data
+        options.test, options.pool = options.test or solution.sample_test, options.pool or solution.sample_pool
+    if not options.test and source.with_name("test.csv").is_file():
+        options.test = source.with_name("test.csv")
+    require(
+        options.pool or not any(member.rounds for member in solution.members),
+        "This pipeline needs unlabelled documents. Name them with --pool, or POOL= for make.",
+    )
+    for name in ("test", "pool"):
+        if path := getattr(options, name):
+            option = f"{name}_data"
+            corpus = read_like(plan.task, asdict(plan.cli.data_settings), path, getattr(options, option), False, option)
+            require(corpus.usable.any(), f"No row of {path} can be scored: {corpus.units['problem'].iloc[0]}.")
 
 
 def _announce(folder: Path) -> Path:
@@ -147,31 +175,41 @@ def _announce(folder: Path) -> Path:
     return folder
 
 
-def _member(member: Member, settings: list[str], pool: str | None, out: Path, jobs: str) -> Run:
-    def into(suffix: str) -> str:
-        return f"--out={_announce(out / (member.name + suffix))}"
+def _member(member: Member, settings: list[str], plan: Plan, options: argparse.Namespace) -> Run:
+    data, pool, jobs = asdict(plan.cli.data_settings), options.pool, f"--jobs={options.jobs}"
+
+    def into(suffix: str) -> Path:
+        return _announce(plan.run.path / (member.name + suffix))
+
+    def section(name: str, values: dict[str, Any]) -> list[str]:
+        return arguments((), {f"{name}.{key}": value for key, value in values.items()})
 
     if member.pretrain:
-        texts = settings
-        if pool:  # the labelled table's columns and folds say nothing about it
-            texts = [arg for arg in settings if not arg.startswith("--data.") or "batch" in arg.partition("=")[0]]
-            texts.append(f"--data.path={pool}")
-        backbone = pretrain_in_child([*texts, f"--objective={member.pretrain}", into("-backbone")])
-        settings = [*settings, f"--model.backbone={backbone}"]
-    run = probe_command([*settings, into("")]) if member.probe else cv_command([*settings, f"--jobs={jobs}", into("")])
+        texts: dict[str, Any] = {}
+        if pool:
+            texts = dict.fromkeys(reading_settings(plan.task)) | remembered_columns(data, read_table(pool))
+            texts |= options.pool_data | {"path": pool, "holdout": 0}
+        own = [f"--objective={member.pretrain}", f"--out={into('-backbone')}"]
+        settings = [*settings, f"--model.backbone={pretrain_in_child([*settings, *section('data', texts), *own])}"]
+    first = [*settings, f"--out={into('')}"]
+    run = probe_command(first) if member.probe else cv_command([*first, jobs])
     assert run is not None
+    # The data may have moved since the run began.
+    paths = {
+        key: data[key] for key in reading_settings(plan.task) if key in plan.task.data_settings.PATHS and data[key]
+    }
     if member.rounds:
-        trainer = [arg for arg in settings if arg.startswith("--trainer.")]
-        lessons = [f"--pool={pool}", f"--rounds={member.rounds}", f"--jobs={jobs}"]
-        run = pseudo_label_command([str(run.path), *trainer, *lessons, into("-pseudo")])
-    if member.stack:
-        run = stack(run, out=_announce(out / f"{member.name}-stack"))
-    return run
+        own = [f"--pool={pool}", *section("pool_data", options.pool_data), f"--rounds={member.rounds}", jobs]
+        own += [arg for arg in settings if arg.startswith("--trainer.")]
+        run = pseudo_label_command([str(run.path), *section("data", paths), *own, f"--out={into('-pseudo')}"])
+    return stack(run, out=into("-stack"), data=paths) if member.stack else run
 
 
-def _submit(run: Run, test: Path, file: Path) -> None:
-    stamp, made_from = file.with_name(".submission"), f"{lineage.digest(run)} {load(run).read(test, {}).fingerprint()}"
+def _submit(run: Run, options: argparse.Namespace, out: Path) -> None:
+    file, stamp = out / SUBMISSION, out / STAMP
+    made_from = f"{lineage.digest(run)} {load(run).read(options.test, options.test_data).fingerprint()}"
     if not (file.exists() and stamp.exists() and stamp.read_text(encoding="utf-8") == made_from):
-        score(run, [test], out=file, submission=True)
+        write_text(stamp, "")
+        score(run, [options.test], out=file, submission=True, data=options.test_data)
         write_text(stamp, made_from)
     log.info("== %s", file)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from readability_lightning.core.errors import UserError, require, some
 from readability_lightning.core.task import Task
-from readability_lightning.data.folds import Fold, split
+from readability_lightning.data.folds import Fold, linked_rows, split
 from readability_lightning.data.labelled import Labelled, read_labelled
 from readability_lightning.runs import lineage
 from readability_lightning.runs.claim import check_usable, claim, free_settings
@@ -90,10 +90,14 @@ class Plan:
             "data_hash": corpus.fingerprint(),
             "folds_hash": hashlib.sha256(self.folds.astype("<i8").tobytes()).hexdigest(),
             "parents": lineage.describe(self.parents),
-            "stage": self.stage,
+            "stage": self.stage | lineage.backbone_weights(self.cli.model_settings.backbone),
         }
         folds = pd.DataFrame({self.task.id_column: self.ids, "fold": self.folds, "text_hash": corpus.text_hashes})
-        tables = {"folds": folds.assign(type=corpus.kinds) if any(self.data.kinds) else folds}
+        if any(self.data.kinds):
+            folds["type"] = corpus.kinds
+        if self.cli.data_settings.group_column:
+            folds["group"] = linked_rows(corpus)
+        tables = {"folds": folds}
         if self.parents:
             tables["inherited"] = lineage.inherited(self.parents)
         claim(self.run, manifest, self.cli.resolved(), free_settings(self.task), **tables)

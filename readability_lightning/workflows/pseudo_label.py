@@ -15,7 +15,7 @@ from readability_lightning.workflows import students
 from readability_lightning.workflows.configs import Configs, Settings, arguments
 from readability_lightning.workflows.finish import finish_if_complete
 from readability_lightning.workflows.plan import Plan
-from readability_lightning.workflows.train import check_children, run_children
+from readability_lightning.workflows.train import run_children
 
 log = logging.getLogger(__name__)
 
@@ -68,8 +68,7 @@ def pseudo_label_command(args: list[str]) -> Run:
     pool, counts = students.read_pool(plan)
     stage = {"rounds": given.rounds, "pool_epochs": given.pool_epochs, "pool_hash": pool.fingerprint()}
     plan = replace(plan, models=models, stage=stage)
-    check_children(plan)
-    plan.claim()
+    students.start(plan)
     if plan.run.finished:
         return plan.run
     with working_on(plan.run.path):

@@ -10,13 +10,13 @@ from safetensors.numpy import load_file, save_file
 from readability_lightning.core.errors import require
 from readability_lightning.data.folds import linked_rows
 from readability_lightning.data.labelled import Labelled
-from readability_lightning.data.tables import PathLike
+from readability_lightning.data.tables import PathLike, locate
 from readability_lightning.learners.trees import Trees
 from readability_lightning.runs import lineage
 from readability_lightning.runs.atomic import replacing, write_csv, write_json, write_values
 from readability_lightning.runs.claim import working_on
 from readability_lightning.runs.folder import Run
-from readability_lightning.scoring.inputs import data_settings
+from readability_lightning.scoring.inputs import check_given
 from readability_lightning.scoring.loading import load
 from readability_lightning.scoring.scorer import Outputs, Scorer
 from readability_lightning.scoring.stacked import TREES
@@ -40,8 +40,11 @@ def stack(run: PathLike, *, out: PathLike, data: dict[str, Any] | None = None, d
         f"A stack learns from some folds and is scored on another, but {parent.path} has models for the folds "
         f"{parent.numbered_folds} only.\nUse a `cv` or `probe` run, or a blend of such runs on the same folds.",
     )
-    scorer, settings = load(parent, device), parent.config["data"] | (data or {})
-    labelled = reread(parent, data_settings(scorer.task, settings))
+    scorer, given = load(parent, device), data or {}
+    check_given(scorer.task, given)
+    paths = {key: str(locate(given[key]).absolute()) for key in given.keys() & scorer.task.data_settings.PATHS}
+    settings = parent.config["data"] | given | paths
+    labelled = reread(parent, scorer.task.data_settings(**settings))
     claim_on(child, "stack", [parent], parent.numbered_folds, settings)
     if not child.finished:
         with working_on(child.path):

@@ -16,17 +16,18 @@ from safetensors.torch import load_model
 
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import UserError, require, some
-from readability_lightning.data.folds import Fold
+from readability_lightning.data.folds import HOLDOUT, Fold
 from readability_lightning.data.pool import clean_pool
 from readability_lightning.runs import lineage
 from readability_lightning.runs.atomic import write_json, write_values
 from readability_lightning.runs.folder import FoldFolder, Run, read_json, read_rows
+from readability_lightning.scoring.inputs import read_like
 from readability_lightning.scoring.loading import load
-from readability_lightning.training.fold import assemble, train_fold
+from readability_lightning.training.fold import assemble, build_network, train_fold
 from readability_lightning.workflows import launch
 from readability_lightning.workflows.configs import expand, option_value, wants_help
 from readability_lightning.workflows.plan import Options, Plan
-from readability_lightning.workflows.train import add_jobs
+from readability_lightning.workflows.train import add_jobs, check_children
 
 log = logging.getLogger(__name__)
 
@@ -110,8 +111,18 @@ def chosen_fold(plan: Plan, args: list[str]) -> Fold | None:
 
 
 def read_pool(plan: Plan) -> tuple[Corpus, dict[str, int]]:
-    scorer = load(plan.parents[0])
-    return clean_pool(scorer.screen(scorer.read(plan.cli.config.pool, plan.cli.config.pool_data)), plan.data.corpus)
+    teacher, given = plan.parents[0], plan.cli.config
+    pool = read_like(plan.task, teacher.config["data"], given.pool, given.pool_data, False, "pool_data")
+    return clean_pool(load(teacher).screen(pool), plan.data.corpus)
+
+
+def start(plan: Plan) -> None:
+    """Claim the folder, but first try what would otherwise fail only after the teacher's work."""
+    check_children(plan)
+    if not plan.run.started:
+        network = build_network(plan.cli, plan.task, plan.data, plan.folds != HOLDOUT, plan.task.network_class)
+        network.backbone.prepare_training(plan.cli.model_settings)
+    plan.claim()
 
 
 def set_lessons(plan: Plan, teacher: Run, texts: Corpus, rows: dict[Fold, np.ndarray]) -> None:

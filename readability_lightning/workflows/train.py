@@ -89,6 +89,7 @@ def check_children(plan: Plan) -> None:
         "`pseudo-label` and `distill` run on one machine, without a launcher.",
     )
     if plan.pending():
+        plan.cli.new_trainer([], logger=False)
         pretrained.load_config(plan.cli.model_settings.backbone, None)
 
 

@@ -61,7 +61,9 @@ def read(table: Table, settings: DiscourseData, labelled: bool) -> Corpus:
 def read_essays(table: Table, settings: DiscourseData) -> list[str]:
     """The essays of a table of spans, or the texts of any other table."""
     if table.optional("type_column", settings.type_column, TYPES) is not None:
-        return _essays(table, settings)[2]
+        *_, essays, missing = _essays(table, settings)
+        require(not missing, f"{table.name}: {next(iter(missing.values()), '')}. Add the essay, or remove its rows.")
+        return essays
     return table.column("essay_text_column", settings.essay_text_column, (*ESSAY_TEXTS, "text")).tolist()
 
 
