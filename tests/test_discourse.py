@@ -138,6 +138,24 @@ def test_each_variant_learns(family, options, fit, backbone, tmp_path):
     assert fit(*options, "--trainer.max_epochs=4", task="discourse").metrics["log_loss"] < 0.6
 
 
+def test_the_length_prior_learns_what_a_frozen_backbone_hides(fit, tmp_path):
+    random = np.random.default_rng(0)
+    words = random.integers(2, 30, 120)
+    texts = [" ".join(random.choice(tiny.EASY, count)) for count in words]
+    table = pd.DataFrame(
+        {"essay": texts, "text": texts, "type": "Claim", "label": np.where(words > 14, "long", "short")}
+    )
+    table.to_csv(tmp_path / "train.csv", index=False)
+    options = ["--data.path", tmp_path / "train.csv", "--model.across_spans=none", "--model.frozen_layers=2"]
+    options += ["--model.head_lr=1e-3", "--trainer.max_epochs=3"]
+    plain, informed = (
+        fit(*options, f"--model.length_prior={on}", task="discourse", out=on) for on in ("false", "true")
+    )
+    assert informed.metrics["log_loss"] < 0.7 * plain.metrics["log_loss"]
+    spaced = table[:5].map(lambda cell: cell.replace(" ", " \t "))
+    assert rl.load(informed).predict(spaced).equals(rl.load(informed).predict(table[:5]))
+
+
 def test_spans_inform_each_other_only_within_their_essay(parts):
     built = parts(task="discourse")
     batch = built.network.collate([example for example in built.data.training if len(example.rows) == 3][:2])

@@ -11,7 +11,7 @@ from readability_lightning.training.optimiser import parameter_groups
 
 OPTIONS = {
     "readability": ["--model.losses={rmse: 1, qwk: 1, bradley_terry: 1}"],
-    "discourse": ["--model.markers=tokens"],
+    "discourse": ["--model.markers=tokens", "--model.length_prior=true"],
 }
 
 

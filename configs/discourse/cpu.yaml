@@ -10,6 +10,7 @@ model:
   frozen_layers: 3
   window: 384
   window_context: 8
+  length_prior: true
   lr: 1.0e-4
   layer_decay: 0.9
   head_lr: 3.0e-4

@@ -32,7 +32,10 @@ def learn_facts(
     else:
         markers = [[tokenizer.size + index] for index in range(len(words))]
         added = [ids.tolist() for ids in tokenizer.encode([f" {kind} {edge}" for kind, edge in words])]
+    lengths = _log_lengths(training)
     return {
+        "length_mean": lengths.mean(0).tolist(),
+        "length_deviation": lengths.std(0).clip(0.25).tolist(),
         "types": kinds,
         "opening": markers[0::2],
         "closing": markers[1::2],
@@ -40,6 +43,17 @@ def learn_facts(
         "paragraph": _paragraph_tokens(tokenizer),
         "prior": ((true.sum(0) + 1) / (true.sum() + true.shape[1])).tolist(),
     }
+
+
+def _log_lengths(corpus: Corpus) -> np.ndarray:
+    """(N, 3): the span's and its essay's characters without whitespace, and the essay's spans."""
+    lengths = np.ones((len(corpus), 3))
+    places = corpus.units[["start", "end"]].to_numpy()
+    for document, rows in corpus.documents().items():
+        text = corpus.texts[document]
+        lengths[rows, 0] = [len("".join(text[start:end].split())) for start, end in places[rows]]
+        lengths[rows, 1:] = len("".join(text.split())), len(rows)
+    return np.log(lengths)
 
 
 def _paragraph_tokens(tokenizer: Tokenizer) -> list[int]:
@@ -65,6 +79,13 @@ def screen(corpus: Corpus, blueprint: Blueprint) -> Corpus:
 
 
 def encode(corpus: Corpus, blueprint: Blueprint) -> list[Example]:
+    lengths = (_log_lengths(corpus) - blueprint.facts["length_mean"]) / blueprint.facts["length_deviation"]
+    lengths = lengths.clip(-3, 3).astype(np.float32)  # a trend is not followed beyond the training essays
+    examples = _encode_essays(corpus, blueprint)
+    return [replace(example, features=example.features | {"lengths": lengths[example.rows]}) for example in examples]
+
+
+def _encode_essays(corpus: Corpus, blueprint: Blueprint) -> list[Example]:
     places, kinds = corpus.units[["start", "end"]].to_numpy(), _type_numbers(corpus, blueprint)
     examples = []
     for document, rows in corpus.documents().items():
@@ -79,7 +100,7 @@ def tag(corpus: Corpus, tokenizer: Tokenizer) -> list[tuple[np.ndarray, np.ndarr
     unmarked: list[list[int]] = [[] for _ in kinds]
     facts = {"types": kinds, "opening": unmarked, "closing": unmarked, "paragraph": _paragraph_tokens(tokenizer)}
     tagged = []
-    for example in encode(corpus, Blueprint(None, 0, facts, tokenizer)):
+    for example in _encode_essays(corpus, Blueprint(None, 0, facts, tokenizer)):
         tags = np.zeros(len(example.tokens), dtype=np.int64)
         for (start, end), kind in zip(example.ranges["text"], example.features["kind"], strict=True):
             tags[start], tags[start + 1 : end] = 2 * kind + 1, 2 * kind + 2

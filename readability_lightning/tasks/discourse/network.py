@@ -32,6 +32,26 @@ class AcrossSpans(nn.Module):
         return spans + self.back(torch.cat(unpack_sequence(outputs)))
 
 
+class LengthPrior(nn.Module):
+    """Logits from a span's type and length, its essay's length and the essay's count of spans.
+
+    Mean pooling and windows hide these, and as one input among hundreds they are learnt too slowly.
+    """
+
+    GAIN = 20
+    """Adam moves a weight by about the rate in a step. These few must travel far in a few hundred steps."""
+
+    def __init__(self, types: int, classes: int) -> None:
+        super().__init__()
+        self.shared = nn.Parameter(torch.zeros(3, classes))
+        self.by_type = nn.Parameter(torch.zeros(types, 2, classes))
+
+    def forward(self, batch: Batch) -> Tensor:
+        """(U, K)"""
+        lengths, (bias, slope) = batch.features["lengths"], self.by_type[batch.features["kind"]].unbind(1)
+        return self.GAIN * (lengths @ self.shared + bias + slope * lengths[:, :1])
+
+
 class TaskNetwork(Network):
     def __init__(self, model: Any, blueprint: Blueprint) -> None:
         super().__init__(model, blueprint)
@@ -41,6 +61,7 @@ class TaskNetwork(Network):
         self.across_spans = None
         if settings.across_spans != "none":
             self.across_spans = AcrossSpans(settings.across_spans, width, len(facts["types"]))
+        self.length_prior = LengthPrior(len(facts["types"]), blueprint.outputs) if settings.length_prior else None
         self.dropout = nn.Dropout(settings.head_dropout)
         self.output = nn.Linear(width, blueprint.outputs)
         # Training starts from the class frequencies.
@@ -57,7 +78,8 @@ class TaskNetwork(Network):
             if self.across_spans:
                 spans = self.across_spans(spans, batch)
             samples = self.blueprint.settings.dropout_samples if self.training else 1
-            return self.output(self.dropout(spans.expand(samples, -1, -1)))
+            logits = self.output(self.dropout(spans.expand(samples, -1, -1)))
+            return logits + self.length_prior(batch) if self.length_prior else logits
 
     def predict(self, batch: Batch) -> Tensor:
         return self(batch)[0].softmax(-1)

@@ -43,6 +43,8 @@ class DiscourseModel(ModelSettings):
     """The mean of the span's tokens, or its opening marker (the closing one for a causal backbone)."""
     across_spans: Literal["gru", "lstm", "none"] = "gru"
     """A residual bidirectional layer over an essay's spans, which also sees their types and lengths."""
+    length_prior: bool = False
+    """Add logits that are linear in the span's and the essay's log length. It helps short trainings."""
     head_dropout: float = 0.0
     """Dropout before the output layer."""
     dropout_samples: int = 1
