@@ -104,7 +104,7 @@ def test_every_family_pretrains_with_no_unused_parameter_and_reloads(family, tag
     source = str(backbone(family))
     _, settings, _ = parse_settings("pretrain", [*recipe(), f"--model.backbone={source}", "--out=unused"], None)
     network, model = build_tagger(settings, pretrained.load_tokenizer(source), tags)
-    tokens = np.arange(10, 50)
+    tokens = np.arange(10, 40)  # a full window: transformers resets the embedding of Funnel's padding on loading
     module, batch = TaggerModule(network).train(), network.collate(pieces(network, [(tokens, tokens)]))
     trainable = [parameter for parameter in module.parameters() if parameter.requires_grad]
     before = module.losses(batch)["loss"]
