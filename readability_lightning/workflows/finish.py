@@ -27,7 +27,8 @@ def finish_if_complete(run: Run, data: Labelled, against: Mapping[str, Run] | No
             return
         kept, last = (_from_folds(run, which, data.true.shape) for which in ("kept", "last"))
         target = write_scores(run, data.target, data.true, kept, last, against or {})
-        trained = np.any([training_rows(run.folds["fold"].to_numpy(), fold) for fold in run.models], axis=0)
+        folds = run.folds["fold"].to_numpy()
+        trained = np.any([training_rows(folds, fold) for fold in run.models], axis=0)
         mean = data.true[trained].mean(0).tolist()
         seal(run, target=target.to_json(), training_mean=mean, unlabelled=data.unlabelled, **outcome)
 

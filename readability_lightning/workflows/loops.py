@@ -47,7 +47,7 @@ def loop_command(command: str, args: list[str]) -> dict[str, Any] | pd.DataFrame
     require(corpus.usable.any(), f"{corpus.source} has no row that can be scored.")
     true = None if command == "predict" else scorer.target.parse(corpus)
     trainer = cli.new_trainer([], logger=False)
-    if isinstance(scorer, NetworkScorer) and fold in run.models:
+    if isinstance(scorer, NetworkScorer):
         network = scorer.network(fold)
         module = task.module_class(network, scorer.target, true, corpus.kinds)
         datamodule = DataModule(cli.data_settings, network, [], task.encode(corpus, network.blueprint), true)

@@ -30,6 +30,7 @@ def fit(config: Configs, data: PathLike | None = None, *, out: PathLike, overrid
         overrides: Settings by dotted name, such as `{"model.lr": 1e-4}`.
     """
     plan = Plan.parse("fit", arguments(config, overrides, data=data, out=out))
+    check_children(plan)
     run_children(plan, {f"Fold {fold}": ["fit"] for fold in plan.pending()})
     finish_if_complete(plan.run, plan.data)
     return plan.run
@@ -82,7 +83,7 @@ def _in_this_process(plan: Plan, fold: Fold) -> Run | None:
 
 def check_children(plan: Plan) -> None:
     """Fail once and early, not in every child."""
-    require(plan.cli.config.jobs >= 1, "--jobs must be 1 or more.")
+    require(plan.cli.config.get("jobs", 1) >= 1, "--jobs must be 1 or more.")
     require(
         int(os.environ.get("WORLD_SIZE") or os.environ.get("SLURM_STEP_NUM_TASKS") or 1) == 1,
         "Under torchrun or srun, each job trains one fold. Start `cv --only FOLD` for each, with the same --out.\n"
