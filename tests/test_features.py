@@ -1,4 +1,4 @@
-"""The stacker's features, against an example worked by hand."""
+"""The stacker's features, against a worked example."""
 
 import numpy as np
 import pandas as pd

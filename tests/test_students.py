@@ -62,7 +62,7 @@ def test_a_student_learns_from_the_pool_before_gold_and_resumes(probed, cli, tmp
     rows = [row for event in events(tmp_path / "seen", "rows") for row in event["rows"]]
     assert sorted(rows[:360]) == sorted([*range(60, 120)] * 6)
     assert sorted(rows[360:]) == folds.index[~folds.isin([0, -2])].tolist()
-    assert whole.metrics["rmse"] < 0.35  # one epoch on gold labels alone leaves it near 0.8
+    assert whole.metrics["rmse"] < 0.35
 
     args += [add("probes.Stop", marker=tmp_path / "stopped", epoch=2, batch=3), "--out", tmp_path / "resumed"]
     with pytest.raises(AssertionError):
