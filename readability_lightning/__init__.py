@@ -10,11 +10,15 @@ if TYPE_CHECKING:
     from readability_lightning.scoring.loading import load as load
     from readability_lightning.workflows.blend import blend as blend
     from readability_lightning.workflows.distill import distill as distill
+    from readability_lightning.workflows.download import download as download
     from readability_lightning.workflows.evaluate import evaluate as evaluate
+    from readability_lightning.workflows.export import export as export
+    from readability_lightning.workflows.inspect import inspect as inspect
     from readability_lightning.workflows.pipeline import pipeline as pipeline
     from readability_lightning.workflows.pretrain import pretrain as pretrain
     from readability_lightning.workflows.probe import probe as probe
     from readability_lightning.workflows.pseudo_label import pseudo_label as pseudo_label
+    from readability_lightning.workflows.report import report as report
     from readability_lightning.workflows.score import score as score
     from readability_lightning.workflows.stack import stack as stack
     from readability_lightning.workflows.train import cross_validate as cross_validate
@@ -27,6 +31,10 @@ _HOMES = {
     "load": "scoring.loading",
     "blend": "workflows.blend",
     "distill": "workflows.distill",
+    "download": "workflows.download",
+    "export": "workflows.export",
+    "inspect": "workflows.inspect",
+    "report": "workflows.report",
     "evaluate": "workflows.evaluate",
     "pipeline": "workflows.pipeline",
     "pretrain": "workflows.pretrain",

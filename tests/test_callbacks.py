@@ -105,3 +105,28 @@ def test_a_nan_loss_fails_loudly_and_saves_no_model(cli, recipe, tmp_path):
     assert "NaN" in error
     assert not list(tmp_path.rglob("*.safetensors"))
     assert not (tmp_path / "run.json").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "steps"),
+    [
+        (["--data.folds=5"], [12, 24, 36, 48]),
+        (["--data.folds=2"], [16, 32]),
+        (["--data.folds=5", "--validation.every=auto", "--trainer.max_epochs=2"], [5, 10, 15, 24]),
+    ],
+)
+def test_validation_by_default_costs_at_most_a_fifth_of_the_training(options, steps, fit, tmp_path):
+    run = fit("--trainer.max_epochs=4", *options, add("probes.Record", folder=tmp_path / "seen"))
+    assert [event["step"] for event in events(tmp_path / "seen", "score")] == steps
+    assert len(steps) * run.metrics["rows"] <= 0.2 * 3 * 4 * steps[-1]  # a step is 4 rows, forward and backward
+
+
+def test_a_compiled_backbone_trains_and_saves_as_the_plain_one(fit):
+    torch._dynamo.utils.counters.clear()
+    options = ["--trainer.max_steps=3", "--model.anchor=false", "--config=overlays/awp"]
+    compiled, plain = fit(*options, "--speed.compile=eager", out="compiled"), fit(*options)
+    assert torch._dynamo.utils.counters["stats"]["unique_graphs"] > 0
+    assert compiled.oof["score"].tolist() == pytest.approx(plain.oof["score"].tolist(), abs=1e-4)
+    assert rl.load(compiled).predict(["cat"])["score"][0] == pytest.approx(
+        rl.load(plain).predict(["cat"])["score"][0], abs=1e-4
+    )

@@ -24,7 +24,8 @@ def test_the_wheel_carries_the_configs_and_samples(tmp_path):
     (wheel,) = WheelBuilder(str(Path(__file__).parents[1])).build(directory=str(tmp_path), versions=["standard"])
     with zipfile.ZipFile(wheel) as archive:
         names = {name.removeprefix("readability_lightning/") for name in archive.namelist()}
-    assert {f"configs/{name}.yaml" for name in shipped_configs()} | {"samples/discourse/train/e01.txt"} <= names
+    assert {f"configs/{name}.yaml" for name in shipped_configs()} <= names
+    assert {"samples/discourse/train/e01.txt", "reporting/templates/report.html"} <= names
 
 
 @pytest.mark.parametrize("name", RECIPES)
@@ -69,6 +70,10 @@ def test_help_lists_commands_without_importing_torch():
         (["stack"], "XGBoost"),
         (["blend"], "--weights"),
         (["pipeline"], "--pool"),
+        (["export"], "--int8"),
+        (["report"], ".html"),
+        (["inspect"], "--data.folds"),
+        (["download"], "feedback-2021"),
     ],
 )
 def test_each_command_has_help(args, text, cli, capsys):
@@ -123,7 +128,7 @@ def test_score_overwrites_neither_an_input_nor_the_run(trained, cli, tmp_path):
 def test_a_damaged_or_newer_run_is_refused_by_name(trained, tmp_path):
     run = rl.Run(shutil.copytree(trained().path, tmp_path / "run"))
     (run.fold(1).model / "model.safetensors").write_bytes(b"cut short")
-    with pytest.raises(rl.UserError, match=r"fold-1.model is damaged"):
+    with pytest.raises(rl.UserError, match=r"fold-1.model.model.safetensors .* is damaged"):
         rl.load(run).predict(["cat"])
     run.manifest_file.write_text(json.dumps(run.manifest | {"format": 99}))
     with pytest.raises(rl.UserError, match="format 99"):

@@ -69,7 +69,7 @@ def test_contract(family, task, parts, backbone, tmp_path):
         together = network.predict(batch)
         alone = torch.cat([network.predict(network.collate([example])) for example in examples])
         torch.testing.assert_close(together, alone, atol=1e-5, rtol=0)
-        torch.testing.assert_close(network.predict_in_detail(batch)[0], together)
+        torch.testing.assert_close(network.answer(batch, detail=True)[0], together)
         # The head is barely trained and might hide a difference in the states.
         states = torch.cat([network.backbone(network.collate([example])) for example in examples])
         torch.testing.assert_close(network.backbone(batch), states, atol=1e-4, rtol=0)

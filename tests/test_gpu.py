@@ -46,3 +46,8 @@ def test_every_family_trains_in_fp16(task, family, fit, backbone):
 def test_cv_on_two_gpus_learns(task, spread, recipe, tmp_path):
     command("cv", *recipe(task), CUDA, spread, "--config=overlays/awp", "--trainer.max_epochs=16", "--out", tmp_path)
     assert_learnt(tmp_path, task)
+
+
+def test_a_compiled_run_learns_and_exports(task, fit, tmp_path):
+    run = fit(CUDA, "--speed.compile=true", "--trainer.max_epochs=16", task=task)
+    assert_learnt(rl.export(run, out=tmp_path / "export"), task)

@@ -88,7 +88,7 @@ def test_score_keeps_order_and_unscorable_rows(trained, cli, tmp_path):
     (tmp_path / "draft.txt").write_text("  " + table["excerpt"][0].replace(" ", "\r\n"))
     output = cli("score", trained().path, tmp_path / "new.csv", tmp_path / "draft.txt")
     scored = csv(output.out)
-    assert list(scored) == ["id", "score", "low", "high", "problem"]
+    assert list(scored) == ["id", "score", "low", "high", "percentile", "problem", "warning"]
     assert scored["id"].tolist() == [*table["id"], "draft"]
     assert scored["problem"].dropna().to_dict() == {2: "the text is empty"}
     assert scored.loc[2, ["score", "low", "high"]].isna().all()

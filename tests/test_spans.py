@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from readability_lightning.core.task import Blueprint
+from readability_lightning.data.prose import paragraph_breaks
 from readability_lightning.data.tables import read_table
 from readability_lightning.nn.pretrained import load_tokenizer
 from readability_lightning.tasks import get_task
-from readability_lightning.tasks.discourse.encoding import paragraph_breaks
 from readability_lightning.tasks.discourse.spans import place_spans
 
 TASK = get_task("discourse")

@@ -11,7 +11,7 @@ model:
   lr: 3.0e-5
   head_lr: 2.0e-4
 validation:
-  every: 100
+  every: auto
 trainer:
   max_epochs: 3
   accumulate_grad_batches: 2

@@ -5,7 +5,6 @@ model:
   lr: 4.0e-5
   layer_decay: 0.9
 validation:
-  every: 50
-  when_below: [[0.50, 20]]
+  every: auto
 trainer:
   max_epochs: 4

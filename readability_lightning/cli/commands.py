@@ -10,7 +10,7 @@ from typing import Any
 from docstring_parser import parse as parse_docstring
 from jsonargparse import ArgumentParser
 
-from readability_lightning.cli import display
+from readability_lightning.cli import display, inspection
 from readability_lightning.core.errors import UserError
 from readability_lightning.workflows import launch
 
@@ -25,8 +25,16 @@ def train(name: str, args: list[str]) -> None:
 
 
 def combine(name: str, args: list[str]) -> None:
-    function = getattr(import_module(f"readability_lightning.workflows.{name}"), name)
-    display.run_summary(function(**_parse(_parser_for(function), args)))
+    display.run_summary(_call(name, args))
+
+
+def export(name: str, args: list[str]) -> None:
+    display.export_summary(_call(name, args))
+
+
+def write(name: str, args: list[str]) -> None:
+    """A command whose result is a file."""
+    print(_call(name, args))
 
 
 def loop(name: str, args: list[str]) -> None:
@@ -36,32 +44,41 @@ def loop(name: str, args: list[str]) -> None:
     if isinstance(result, dict):
         print(json.dumps(result, indent=2))
     elif result is not None:
-        display.predictions(result)
+        display.predictions([result])
 
 
 def score(name: str, args: list[str]) -> None:
-    from readability_lightning.workflows.score import score
+    from readability_lightning.workflows.score import Scoring, score
 
-    options = _parse(_parser_for(score), args)
-    table = score(**options)
-    if options["out"] is None:
-        display.predictions(table)
+    scoring = Scoring(**_parse(_parser_for(score), args))
+    if scoring.out:
+        scoring.write(scoring)
+        print(f"Wrote {scoring.rows} rows to {scoring.out}.")
+    elif scoring.explain:
+        for chunk in scoring:
+            display.explanations(chunk)
     else:
-        print(f"Wrote {len(table)} rows to {options['out']}.")
+        display.predictions(chunk.table for chunk in scoring)
 
 
-def evaluate(name: str, args: list[str]) -> None:
-    from readability_lightning.workflows.evaluate import evaluate
-
-    parser = _parser_for(evaluate)
+def measure(name: str, args: list[str]) -> None:
+    """A command whose result is a dict."""
+    parser = _parser_for(function := _workflow(name))
     parser.add_argument("--json", action="store_true", help="Print one JSON object.")
     options = _parse(parser, args)
-    as_json = options.pop("json")
-    metrics = evaluate(**options)
+    as_json, result = options.pop("json"), function(**options)
     if as_json:
-        print(json.dumps(metrics, indent=2))
+        print(json.dumps(result, indent=2))
     else:
-        display.evaluation(metrics)
+        {"evaluate": display.evaluation, "inspect": inspection.show}[name](result)
+
+
+def _workflow(name: str) -> Any:
+    return getattr(import_module(f"readability_lightning.workflows.{name}"), name)
+
+
+def _call(name: str, args: list[str]) -> Any:
+    return _workflow(name)(**_parse(_parser_for(_workflow(name)), args))
 
 
 def _parser_for(function: Callable[..., Any]) -> ArgumentParser:

@@ -2,11 +2,17 @@
 
 import shlex
 import sys
+import textwrap
+from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
+from tqdm import tqdm
 
+from readability_lightning.core.cells import with_text
+from readability_lightning.core.explanation import Scored
 from readability_lightning.core.targets import Target
+from readability_lightning.data.output import write_delimited
 from readability_lightning.runs.claim import flatten
 from readability_lightning.runs.folder import Run
 
@@ -15,18 +21,46 @@ def _number(value: float | None) -> str:
     return "undefined" if value is None else f"{value:.4f}"
 
 
-def _printable(text: str) -> str:
-    return text if text.isprintable() else repr(text)
+def printable(text: str) -> str:
+    """Users' text cannot move the cursor or change the terminal."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
-def predictions(table: pd.DataFrame) -> None:
+def predictions(tables: Iterable[pd.DataFrame]) -> None:
     """Aligned for a terminal, CSV for a pipe."""
-    if sys.stdout.isatty():
-        shown = table.drop(columns=[name for name in table if (table[name] == "").all()])
-        shown = shown.map(lambda cell: _printable(cell) if isinstance(cell, str) else cell)
-        print(shown.to_string(index=False, na_rep="", float_format="{:.3f}".format))
-    else:
-        table.to_csv(sys.stdout, index=False, lineterminator="\n")
+    if not sys.stdout.isatty():
+        sys.stdout.flush()
+        write_delimited(tables, sys.stdout.buffer)
+        return
+    for table in tables:
+        shown = with_text(table.drop(columns=[name for name in table if (table[name] == "").all()]), printable)
+        digits = {"percentile": lambda value: "" if pd.isna(value) else f"{value:.0f}"}
+        tqdm.write(shown.to_string(index=False, na_rep="", float_format="{:.3f}".format, formatters=digits))
+
+
+def explanations(chunk: Scored) -> None:
+    for document in chunk.explanations:
+        lines = [
+            document.name,
+            *(f"  {line}" for line in chunk.about(document)),
+            f"  Each number is {document.measure}.",
+        ]
+        for part in document.parts[:3]:
+            quoted = textwrap.shorten(document.quote(part.start, part.end)[:1000], 200, placeholder=" ...")
+            lines.append(f"  {part.value:6.2f}  " + f"({part.caption}) " * bool(part.caption) + quoted)
+            if part.words:
+                lines.append(" " * 10 + "weakest words: " + " ".join(document.quote(*word) for word in part.words[:5]))
+        tqdm.write("\n".join(map(printable, lines)) + "\n")
+    for name, problem in chunk.unscored():
+        tqdm.write(f"{printable(name)}\n  Not scored: {problem}.\n")
+
+
+def export_summary(run: Run) -> None:
+    from readability_lightning.exporting.card import describe_check
+
+    size = sum(path.stat().st_size for path in run.path.rglob("*"))
+    print(f"{run.path} holds the export, {size / 1e6:,.0f} MB.", *describe_check(run.manifest["check"]), sep="\n")
+    print(f"\nScore new texts:  readability-lightning score {shlex.quote(str(run.path))} FILE")
 
 
 def run_summary(run: Run) -> None:
@@ -39,6 +73,7 @@ def run_summary(run: Run) -> None:
     else:
         _scores(run)
         print(f"\nScore new texts:  readability-lightning score {folder} FILE")
+        print(f"See the errors:   readability-lightning report {folder} --out report.html")
     if any(run.path.glob("*/logs")):
         print(f"See the curves:   tensorboard --logdir {folder}")
 
@@ -48,7 +83,7 @@ def _scores(run: Run) -> None:
     if "weights" in manifest:
         print("\nWeights")
         for weight, parent in zip(manifest["weights"], manifest["parents"], strict=True):
-            print(f"{weight:>8.3f}  {_printable(parent['name'])}")
+            print(f"{weight:>8.3f}  {printable(parent['name'])}")
     if not metrics["rows"]:
         print("\nNo rows were validated, so there is no out-of-fold score.")
         return
@@ -66,7 +101,7 @@ def _scores(run: Run) -> None:
         print(f"\nOn the same rows\n{name:>10}{'gain':>9}  95% interval")
         for other in metrics["against"]:
             low, high = other["gain_95"]
-            print(f"{other[name]:>10.4f}{other['gain']:>+9.4f}  {low:+.4f} to {high:+.4f}  {_printable(other['name'])}")
+            print(f"{other[name]:>10.4f}{other['gain']:>+9.4f}  {low:+.4f} to {high:+.4f}  {printable(other['name'])}")
 
 
 def evaluation(metrics: dict[str, Any]) -> None:
@@ -76,7 +111,7 @@ def evaluation(metrics: dict[str, Any]) -> None:
     (headline, value), *others = flatten(measures, separator=": ").items()
     lines = {headline: f"{value:.4f}   95% interval {low:.4f} to {high:.4f}"}
     lines["baseline"] = f"{baseline:.4f}   always predicting the training mean"
-    lines |= {_printable(name): _number(value) for name, value in others} | {"rows": str(rows)}
+    lines |= {printable(name): _number(value) for name, value in others} | {"rows": str(rows)}
     reasons = {"trained_on": "that the model trained on", "unlabelled": "without a label", "unscorable": "unscorable"}
     if any(left_out.values()):
         lines["left out"] = ", ".join(f"{count} {reasons[reason]}" for reason, count in left_out.items() if count)

@@ -4,18 +4,22 @@ import logging
 import os
 import sys
 from importlib import import_module
-from importlib.metadata import version
 
-from readability_lightning.core.errors import Failure, UserError
+from readability_lightning.cli import faults
+from readability_lightning.core.errors import UserError
 from readability_lightning.workflows import launch
 
 # name: (function in `commands`, arguments, purpose)
 COMMANDS = {
+    "inspect": ("measure", "FILE [--json]", "what is read from a file, and what is wrong with it"),
+    "download": ("write", "NAME", "fetch a public corpus"),
     "fit": ("train", "--config C --data.path FILE --out RUN", "train one fold"),
     "cv": ("train", "--config C --data.path FILE --out RUN", "train every fold: an ensemble and its honest score"),
     "probe": ("train", "--config C --data.path FILE --out RUN", "cv with a frozen encoder, in one pass over the data"),
-    "score": ("score", "RUN INPUT... [--out FILE]", "score new texts"),
-    "evaluate": ("evaluate", "RUN LABELLED [--json]", "measure a run on rows it did not train on"),
+    "score": ("score", "MODEL INPUT... [--out FILE] [--explain]", "score new texts with a run or an export"),
+    "evaluate": ("measure", "MODEL LABELLED [--json]", "measure a model on rows it did not train on"),
+    "report": ("write", "RUN... --out FILE.html", "a page of scores, curves and errors"),
+    "export": ("export", "RUN --out DIR [--int8]", "an ONNX model that scores without torch"),
     "pretrain": ("train", "--config C --data.path PATH --out DIR", "adapt a backbone to your texts"),
     "pseudo-label": ("train", "RUN --pool PATH --out RUN", "train students on a run's labels for other texts"),
     "stack": ("combine", "RUN --out RUN", "correct a run's predictions with XGBoost"),
@@ -30,7 +34,7 @@ INTERNAL = {"student": ("train", "", "")}
 
 
 def usage() -> str:
-    rows = [f"  {name:14}{arguments:40}{purpose}" for name, (_, arguments, purpose) in COMMANDS.items()]
+    rows = [f"  {name:14}{arguments:41}{purpose}" for name, (_, arguments, purpose) in COMMANDS.items()]
     return "\n".join(
         [
             "Train, cross-validate and run text-scoring models.\n\nusage: readability-lightning COMMAND ...\n",
@@ -44,31 +48,31 @@ def usage() -> str:
 def main(args: list[str] | None = None) -> int:
     """Run a command and return the exit status."""
     name, *rest = (sys.argv[1:] if args is None else args) or ["--help"]
-    if name in ("-h", "--help", "help", "--version"):
-        print(version("readability-lightning") if name == "--version" else usage())
+    if name in ("-h", "--help", "help"):
+        print(usage())
+        return 0
+    if name == "--version":
+        print(import_module("importlib.metadata").version("readability-lightning"))
         return 0
     log, handler = logging.getLogger("readability_lightning"), logging.StreamHandler()
     log.addHandler(handler)
     log.setLevel(logging.INFO)
-    if launch.slot() is not None:
-        launch.die_with_parent()
-    if launch.slot() is not None or os.environ.get("LOCAL_RANK", "0") != "0":
+    launch.die_with_parent()
+    if launch.slot() is not None or launch.later_rank():
         handler.setLevel(logging.ERROR)  # the parent or the first rank has given the same warnings
     try:
-        if name not in COMMANDS | INTERNAL:
-            raise UserError(f"There is no command {name!r}. The commands are {', '.join(COMMANDS)}.")
-        getattr(import_module("readability_lightning.cli.commands"), (COMMANDS | INTERNAL)[name][0])(name, rest)
-    except Failure as failure:
-        print(f"error: {failure}", file=sys.stderr)
-        return failure.status
+        with faults.stopping_on_sigterm():
+            if name not in COMMANDS | INTERNAL:
+                raise UserError(f"There is no command {name!r}. The commands are {', '.join(COMMANDS)}.")
+            getattr(import_module("readability_lightning.cli.commands"), (COMMANDS | INTERNAL)[name][0])(name, rest)
     except BrokenPipeError:  # the reader, such as `head`, has what it wants
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except OSError as error:
-        print(f"error: {error}\nOnce that is put right, repeat the command.", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        print("Stopped. Repeat the command to continue.", file=sys.stderr)
-        return 130
+    except (Exception, KeyboardInterrupt) as error:
+        if (diagnosis := faults.diagnose(error)) is None:
+            raise
+        if not (isinstance(error, KeyboardInterrupt) and launch.slot() is not None):  # the parent says it once
+            print(diagnosis.message, file=sys.stderr)
+        return diagnosis.status
     finally:
         log.removeHandler(handler)
     return 0

@@ -6,12 +6,16 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from readability_lightning.core.table import Table
+
+NO_TEXT = "the text is empty"
+"""The `problem` of a row that training leaves out. Any other stops it."""
+NO_LABEL = ["", "na", "n/a", "#n/a", "nan", "null"]
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,10 @@ class Corpus:
     """The label columns as written; none if the table was read for scoring."""
     names: Sequence[str] = ()
     """The documents' ids, if the table gave any."""
+    decimal: str = "."
+    """The decimal mark that the table suggests for `labels`."""
+    written: Sequence[str] = ()
+    """The documents with their own layout, where `texts` has lost it."""
 
     @classmethod
     def of(
@@ -47,7 +55,8 @@ class Corpus:
         index = table.cells.index
         defaults = {"kind": "", "group": "", "always_train": False, "problem": ""}
         units = pd.DataFrame(defaults | {k: v for k, v in columns.items() if v is not None}, index=index)
-        return cls(table.name, texts, units, pd.DataFrame({label.name: label for label in labels}, index=index), names)
+        given = pd.DataFrame({label.name: label for label in labels}, index=index)
+        return cls(table.name, texts, units, given, names, table.decimal)
 
     @classmethod
     def joined(cls, parts: Sequence["Corpus"]) -> "Corpus":
@@ -79,7 +88,7 @@ class Corpus:
 
     @property
     def labelled(self) -> np.ndarray:
-        return np.any([self.labels[name].str.strip() != "" for name in self.labels], axis=0)
+        return np.any([~self.labels[name].str.strip().str.lower().isin(NO_LABEL) for name in self.labels], axis=0)
 
     @property
     def kinds(self) -> np.ndarray:
@@ -89,6 +98,13 @@ class Corpus:
     def document_names(self) -> np.ndarray:
         """For each row, its document's id, which may be empty."""
         return np.array(self.names or [""] * len(self.texts), dtype=object)[self.units["document"].to_numpy()]
+
+    def unit_texts(self) -> list[str]:
+        """Each row's own text: its document, or the characters `start` to `end` of it if the task gives those."""
+        documents = [self.texts[document] for document in self.units["document"]]
+        if "start" not in self.units:
+            return documents
+        return [text[a:b] for text, a, b in zip(documents, self.units["start"], self.units["end"], strict=True)]
 
     def documents(self) -> dict[int, np.ndarray]:
         """The positions of each document's usable rows."""
@@ -125,3 +141,16 @@ class Example:
     """(U, 2) token ranges, end exclusive. `text` is the unit's own text; a task may add others."""
     features: dict[str, np.ndarray] = field(default_factory=dict)
     """(U,) anything else that the task's network reads."""
+
+
+class Result(NamedTuple):
+    """A network's answer for some examples."""
+
+    rows: np.ndarray
+    """(U,) positions in the corpus."""
+    values: np.ndarray
+    """(U, K)"""
+    sizes: np.ndarray
+    """(U,) tokens in each unit."""
+    sequences: np.ndarray
+    """(M, K) for those tokens; none unless asked for."""

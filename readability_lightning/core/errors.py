@@ -1,6 +1,13 @@
 """Failures that the command line reports in a few lines, without a traceback."""
 
+import re
 from collections.abc import Iterable
+
+LESS_MEMORY = (
+    "To train in less memory, lower --jobs; or with a new --out, lower --data.batch_size (and raise "
+    "--trainer.accumulate_grad_batches) or --model.window, or add --model.gradient_checkpointing true. "
+    "To score in less, cut very long texts into parts."
+)
 
 
 class Failure(Exception):
@@ -29,3 +36,8 @@ def some(items: Iterable[object], limit: int = 5) -> str:
 
 def first_line(error: BaseException) -> str:
     return next(iter(str(error).strip().splitlines()), type(error).__name__)
+
+
+def out_of_memory(error: BaseException) -> bool:
+    """torch, CUDA and ONNX Runtime each say it in their own way."""
+    return isinstance(error, MemoryError) or bool(re.search("out of memory|allocate memory|bad.alloc", str(error)))

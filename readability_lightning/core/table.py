@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -21,11 +21,14 @@ class Table:
     """`cells` holds strings only. Its index is each row's line number in the file."""
 
     cells: pd.DataFrame
+    name: str = "the input"
     path: Path | None = None
-
-    @property
-    def name(self) -> str:
-        return str(self.path or "the input")
+    decimal: str = "."
+    """The decimal mark that the file's form suggests."""
+    before: int = 0
+    """Rows of the same file that precede these."""
+    chosen: dict[str, str] = field(default_factory=dict)
+    """The column that each option has been resolved to."""
 
     def find(self, *names: str) -> "pd.Series[str] | None":
         """The first of these columns that the table has."""
@@ -43,12 +46,13 @@ class Table:
         if column is None:
             raise UserError(
                 f"{self.name} has no column {' or '.join(map(repr, names))}.\n"
-                f"The columns in its first line are {some(self.cells, 40)}.\nChoose one with --data.{option}."
+                f"Its columns are {some(self.cells, 40)}.\nChoose one with --data.{option}."
             )
+        self.chosen[option] = str(column.name)
         return column
 
     def optional(self, option: str, given: str | None, usual: Sequence[str] = ()) -> "pd.Series[str] | None":
-        return self.column(option, given) if given else self.find(*usual)
+        return self.column(option, given, usual) if given or self.find(*usual) is not None else None
 
     def given_ids(self, given: str | None, usual: Sequence[str]) -> list[str]:
         """The id column, or nothing."""
@@ -57,16 +61,31 @@ class Table:
 
     def ids(self, given: str | None, usual: Sequence[str]) -> list[str]:
         """The id column, or else row numbers from 1."""
-        return self.given_ids(given, usual) or [str(row + 1) for row in range(len(self.cells))]
+        return self.given_ids(given, usual) or [str(self.before + row + 1) for row in range(len(self.cells))]
 
 
-def numbers(column: "pd.Series[str]", source: str) -> np.ndarray:
+def maybe_numbers(column: "pd.Series[str]") -> np.ndarray:
+    """With either decimal mark. NaN where a cell is no number."""
+    plain = column.str.strip().str.replace(",", ".").str.replace("−", "-")
+    return pd.to_numeric(plain, errors="coerce").to_numpy(float, na_value=np.nan)
+
+
+def numbers(column: "pd.Series[str]", source: str, decimal: str = ".") -> np.ndarray:
     """Parse a column in which every cell must be a finite number."""
-    values = pd.to_numeric(column.str.strip(), errors="coerce").to_numpy(float)
+    values, cells = maybe_numbers(column), column.str.strip()
     bad = column[~np.isfinite(values)]
     if len(bad):
         raise UserError(
             f"{source}, line {bad.index[0]}: {some(bad[:1])} in column {column.name!r} is not a number "
             f"({len(bad)} of {len(column)} rows are not).\nWrite numbers like -1.5, or choose another column."
         )
+    for mark in ",.":
+        marked = cells[cells.str.contains(mark, regex=False)]
+        could_group = len(marked) and marked.str.fullmatch(rf"[-+−]?[1-9]\d{{0,2}}[{mark}]\d{{3}}").all()
+        beside_hundreds = (np.abs(values) >= 100).any() and (np.abs(values[cells.isin(marked)]) < 10).all()
+        if could_group and (beside_hundreds or (mark == "," != decimal)):
+            raise UserError(
+                f"{source}, line {marked.index[0]}: {some(marked[:1])} in column {column.name!r} could have a decimal "
+                "mark or a thousands separator.\nSave the numbers without separators, like 1200 or 1.2."
+            )
     return values

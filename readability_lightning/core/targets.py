@@ -7,18 +7,19 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from functools import partial
+from itertools import pairwise
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
+from readability_lightning.core import plots
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import UserError, require, some
 from readability_lightning.core.table import loose, numbers
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 Metrics = dict[str, Any]
 
@@ -89,6 +90,10 @@ class Target(ABC):
     def fit_linear(self, inputs: np.ndarray, true: np.ndarray, penalty: float) -> tuple[np.ndarray, np.ndarray]:
         """Weights (K, D) and biases (K,) of the margin, fitted to centred inputs (N, D) with an L2 penalty."""
 
+    def with_training(self, true: np.ndarray, texts: list[str]) -> Self:
+        """This target, having learnt from the training rows whatever `table` and explanations need."""
+        return self
+
     def with_errors(self, true: np.ndarray, predicted: np.ndarray) -> Self:
         """This target, having learnt from out-of-fold errors whatever `table` needs."""
         return self
@@ -98,7 +103,16 @@ class Target(ABC):
         """Predictions as users see them. A row of NaN stays empty."""
 
     @abstractmethod
-    def plot(self, axes: Axes, true: np.ndarray, predicted: np.ndarray) -> None: ...
+    def shown(self, values: np.ndarray) -> list[Any]:
+        """Each row of labels or predictions as one cell."""
+
+    @abstractmethod
+    def spread(self, true: np.ndarray) -> dict[str, int]:
+        """The number of rows in each class, or in each stretch of the scale."""
+
+    @abstractmethod
+    def plots(self) -> dict[str, Callable[..., None]]:
+        """By title, functions of matplotlib's `axes`, `true` and `predicted`."""
 
     def to_json(self) -> dict[str, Any]:
         return {"type": type(self).__name__.lower(), **asdict(self)}
@@ -120,6 +134,10 @@ class Continuous(Target):
     """The steps of the rating scale, if the labels come from one."""
     margin: float | None = None
     """Half the width of the 90% interval."""
+    ranks: list[list[float]] | None = None
+    """Training labels, and the percentage of training rows below each, with ties counting half."""
+    hard_end: str = "low"
+    """The end of the scale at which the training texts have longer words."""
 
     @classmethod
     def learn(cls, corpus: Corpus) -> Self:
@@ -144,7 +162,7 @@ class Continuous(Target):
         return ["target"]
 
     def parse(self, corpus: Corpus) -> np.ndarray:
-        return numbers(corpus.labels.iloc[:, 0], corpus.source)[:, None]
+        return numbers(corpus.labels.iloc[:, 0], corpus.source, corpus.decimal)[:, None]
 
     def strata(self, true: np.ndarray) -> np.ndarray:
         return np.searchsorted(bin_edges(true[:, 0], min(10, 1 + len(true) // 10)), true[:, 0])
@@ -183,6 +201,15 @@ class Continuous(Target):
         ridge = Ridge(penalty).fit(inputs, true[:, 0])
         return ridge.coef_[None], np.array([ridge.intercept_])
 
+    def with_training(self, true: np.ndarray, texts: list[str]) -> Self:
+        ordered = np.sort(true[:, 0])
+        labels = np.unique(np.quantile(ordered, np.linspace(0, 1, 201), method="nearest"))
+        below = (np.searchsorted(ordered, labels, "left") + np.searchsorted(ordered, labels, "right")) / 2
+        word_lengths = np.array([len("".join(words)) / len(words) for words in map(str.split, texts)])
+        rising = (true[:, 0] - true.mean()) @ word_lengths > 0
+        ranks = [labels.tolist(), (100 * below / len(ordered)).tolist()]
+        return replace(self, ranks=ranks, hard_end="high" if rising else "low")
+
     def with_errors(self, true: np.ndarray, predicted: np.ndarray) -> Self:
         errors = np.sort(np.abs(true - predicted)[:, 0])
         rank = math.ceil(0.9 * (len(errors) + 1))  # split conformal; undefined below 9 rows
@@ -190,12 +217,20 @@ class Continuous(Target):
 
     def table(self, predicted: np.ndarray) -> pd.DataFrame:
         score, margin = predicted[:, 0], np.nan if self.margin is None else self.margin
-        return pd.DataFrame({"score": score, "low": score - margin, "high": score + margin})
+        percentile = np.interp(score, self.ranks[0], self.ranks[1]).round(1) if self.ranks else np.nan
+        return pd.DataFrame({"score": score, "low": score - margin, "high": score + margin, "percentile": percentile})
 
-    def plot(self, axes: Axes, true: np.ndarray, predicted: np.ndarray) -> None:
-        axes.scatter(true, predicted, s=8, alpha=0.5)
-        axes.axline((true.mean(), true.mean()), slope=1, color="grey", linewidth=1)
-        axes.set(xlabel="true", ylabel="predicted")
+    def shown(self, values: np.ndarray) -> list[Any]:
+        return list(values[:, 0].tolist())
+
+    def spread(self, true: np.ndarray) -> dict[str, int]:
+        if self.levels and len(self.levels) <= 12:
+            return {f"{level:g}": int((true == level).sum()) for level in self.levels}
+        counts, edges = np.histogram(true, 8)
+        return {f"{a:.4g} to {b:.4g}": int(count) for (a, b), count in zip(pairwise(edges), counts, strict=True)}
+
+    def plots(self) -> dict[str, Callable[..., None]]:
+        return {"Predicted against true": plots.scatter}
 
 
 @dataclass(frozen=True)
@@ -217,7 +252,7 @@ class Categorical(Target):
             f"{corpus.source} needs 2 to {cls.MAX_CLASSES} classes but has {len(classes)}: {some(classes)}.\n"
             "Check --data.target_column.",
         )
-        taken = set(classes) & {"fold", "label", "problem"}
+        taken = set(classes) & {"fold", "label", "problem", "warning", "explanation"}
         require(not taken, f"{corpus.source}: the class {some(taken)} has the name of an output column. Rename it.")
         return cls(classes)
 
@@ -252,7 +287,7 @@ class Categorical(Target):
             set(given) == set(map(loose, self.classes)),
             f"{corpus.source}: the probability columns must be {some(self.classes, 20)}.",
         )
-        true = np.stack([numbers(given[loose(name)], corpus.source) for name in self.classes], axis=1)
+        true = np.stack([numbers(given[loose(name)], corpus.source, corpus.decimal) for name in self.classes], axis=1)
         bad = corpus.labels.index[(true < 0).any(1) | (np.abs(true.sum(1) - 1) > 0.02)]
         if len(bad):
             raise UserError(f"{corpus.source}, line {bad[0]}: probabilities must be 0 or more and add up to 1.")
@@ -301,13 +336,15 @@ class Categorical(Target):
         label = np.where(np.isnan(predicted[:, 0]), "", np.array(self.classes)[predicted.argmax(1)])
         return pd.DataFrame(predicted, columns=self.classes).assign(label=label)
 
-    def plot(self, axes: Axes, true: np.ndarray, predicted: np.ndarray) -> None:
-        from sklearn.metrics import ConfusionMatrixDisplay
+    def shown(self, values: np.ndarray) -> list[Any]:
+        return [self.classes[row.argmax()] + f" ({row.max():.2f})" * bool(row.max() < 1) for row in values]
 
-        names = [name.replace("$", r"\$") for name in self.classes]  # matplotlib reads $ as mathematics
-        ConfusionMatrixDisplay.from_predictions(
-            true.argmax(1), predicted.argmax(1), labels=range(len(names)), display_labels=names, ax=axes, colorbar=False
-        )
+    def spread(self, true: np.ndarray) -> dict[str, int]:
+        return dict(zip(self.classes, np.bincount(true.argmax(1), minlength=true.shape[1]).tolist(), strict=True))
+
+    def plots(self) -> dict[str, Callable[..., None]]:
+        drawn = {"Confusion": plots.confusion, "Calibration": plots.calibration}
+        return {title: partial(draw, classes=self.classes) for title, draw in drawn.items()}
 
 
 def bin_edges(values: np.ndarray, bins: int) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The contract between a task and the shared code, which never asks which task it has."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, ClassVar
@@ -10,8 +11,9 @@ import pandas as pd
 
 from readability_lightning.core.corpus import Corpus, Example
 from readability_lightning.core.errors import UserError
+from readability_lightning.core.explanation import Explanation, Model
 from readability_lightning.core.settings import DataSettings, ModelSettings
-from readability_lightning.core.table import Table
+from readability_lightning.core.table import Table, loose
 from readability_lightning.core.targets import Target
 from readability_lightning.core.tokenizer import Tokenizer
 
@@ -36,6 +38,8 @@ class Task(ABC):
 
     id_column: ClassVar[str] = "id"
     """Heads every table of predictions."""
+    columns: ClassVar[dict[str, tuple[str, ...]]] = {}
+    """The usual names for each `data.*_column` setting. They help to find a table's header."""
     submission_names: ClassVar[dict[str, str]] = {}
     """Kaggle's names for predicted columns, where they differ from ours."""
     traced: ClassVar[bool] = False
@@ -54,6 +58,16 @@ class Task(ABC):
     @property
     def module_class(self) -> Any:
         return import_module(".module", type(self).__module__).TaskModule
+
+    def known_names(self, *settings: Mapping[str, Any]) -> set[str]:
+        """The column names that a table may have, given these `data.*` settings."""
+        given = [value for values in settings for key, value in values.items() if "_column" in key and value]
+        groups = [*self.columns.values(), *([value] if isinstance(value, str) else value for value in given)]
+        return {loose(name) for names in groups for name in names}
+
+    def document_keys(self, table: Table, settings: Any) -> "pd.Series[str] | None":
+        """Rows with the same key are scored together. None if each row stands alone."""
+        return None
 
     @abstractmethod
     def read(self, table: Table, settings: Any, labelled: bool) -> Corpus:
@@ -93,3 +107,7 @@ class Task(ABC):
     def tag(self, corpus: Corpus, tokenizer: Tokenizer) -> list[tuple[np.ndarray, np.ndarray]]:
         """For pre-training as a tagger: each document's tokens (T,), and their tags (T,) from 0."""
         raise UserError(f"The task {self.name} has no spans to tag. Use --objective tokens or spans.")
+
+    def explain(self, corpus: Corpus, values: np.ndarray, model: Model, weak: str | None) -> list[Explanation]:
+        """One for each of `corpus.documents()`, given the model's `values` (N, K) and what the user calls `weak`."""
+        raise UserError(f"The task {self.name} has no explanations. Leave out --explain.")

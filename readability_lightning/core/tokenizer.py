@@ -17,6 +17,10 @@ class SpecialTokens:
     mask: int
     unknown: int
 
+    def capacity(self, window: int) -> int:
+        """Tokens of text in a window."""
+        return window - len(self.opening) - len(self.closing)
+
 
 class Tokenizer:
     def __init__(self, backend: tokenizers.Tokenizer, special: SpecialTokens) -> None:
@@ -35,8 +39,9 @@ class Tokenizer:
         special = self.special
         reserved = [*special.opening, *special.closing, special.pad, special.mask]
         encoded = []
-        for encoding in self.backend.encode_batch_fast(list(texts), add_special_tokens=False):
-            ids = np.array(encoding.ids or [special.unknown], dtype=np.int32)
-            ids[np.isin(ids, reserved)] = special.unknown  # SentencePiece can still spell them
-            encoded.append(ids)
+        for start in range(0, len(texts), 256):  # the library's encodings are many times the size of the ids
+            for encoding in self.backend.encode_batch_fast(list(texts[start : start + 256]), add_special_tokens=False):
+                ids = np.array(encoding.ids or [special.unknown], dtype=np.int32)
+                ids[np.isin(ids, reserved)] = special.unknown  # SentencePiece can still spell them
+                encoded.append(ids)
         return encoded

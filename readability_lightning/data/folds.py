@@ -6,6 +6,7 @@ import warnings
 import numpy as np
 import pandas as pd
 
+from readability_lightning.core.cells import restored
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import require, some
 from readability_lightning.core.settings import DataSettings
@@ -93,10 +94,10 @@ def inner_splits(groups: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
 
 
 def _read_folds(path: str, corpus: Corpus, groups: np.ndarray, fixed: np.ndarray) -> np.ndarray:
-    table = read_table(path)
+    table = read_table(path, {"id", "fold"})
     column, ids = table.find("fold"), corpus.units["id"]
     require(column is not None, f"{path} needs ids in its first column, and a column named 'fold'.")
-    saved = pd.Series(numbers(column, path), index=table.cells.iloc[:, 0].str.strip())
+    saved = pd.Series(numbers(column, path), index=table.cells.iloc[:, 0].str.strip().map(restored))
     require(saved.index.is_unique, f"{path} repeats the id {some(saved.index[saved.index.duplicated()])}.")
     missing = ids[~ids.isin(saved.index)]
     require(missing.empty, f"{path} gives no fold for the id {some(missing)}. Was it made for other data?")

@@ -1,16 +1,17 @@
 """Reading a table for training."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from readability_lightning.core.corpus import Corpus
+from readability_lightning.core.corpus import NO_TEXT, Corpus
 from readability_lightning.core.errors import UserError, require, some
 from readability_lightning.core.settings import DataSettings
+from readability_lightning.core.table import Table
 from readability_lightning.core.targets import Target
 from readability_lightning.core.task import Task
-from readability_lightning.data.tables import read_table
+from readability_lightning.data.tables import is_stream, read_table
 
 log = logging.getLogger(__name__)
 
@@ -24,19 +25,38 @@ class Labelled:
     true: np.ndarray
     unlabelled: list[str]
     """Ids of the table's rows that were left out for want of a label."""
+    textless: list[str]
+    """And of those without a text."""
 
     @property
     def kinds(self) -> list[str]:
         return sorted(map(str, set(self.corpus.kinds)))
 
 
-def read_labelled(task: Task, settings: DataSettings) -> Labelled:
+def training_table(task: Task, settings: DataSettings) -> Table:
     if settings.path is None:
-        raise UserError("No table to train on. Name one with --data.path.")
-    corpus = task.read(read_table(settings.path), settings, labelled=True)
-    unlabelled = corpus.units["id"][~corpus.labelled].tolist()
-    corpus = corpus.take(corpus.labelled)
-    require(len(corpus), f"{corpus.source}: the column {some(corpus.labels)} is empty. Check --data.target_column.")
+        raise UserError("Nothing to train on. Name a table with --data.path.")
+    require(
+        not is_stream(settings.path),
+        "Training reads its data again for each fold and on resuming, so it cannot come from a pipe. Save it first.",
+    )
+    return read_table(settings.path, task.known_names(asdict(settings)))
+
+
+def read_labelled(task: Task, settings: DataSettings) -> Labelled:
+    data = labelled_rows(task, task.read(training_table(task, settings), settings, labelled=True))
+    for ids, lack in ((data.unlabelled, "label"), (data.textless, "text")):
+        if ids:
+            log.warning("%s: left out %d rows without a %s: %s.", data.corpus.source, len(ids), lack, some(ids))
+    return data
+
+
+def labelled_rows(task: Task, corpus: Corpus) -> Labelled:
+    has_label, has_text = corpus.labelled, (corpus.units["problem"] != NO_TEXT).to_numpy()
+    require(has_label.any(), f"{corpus.source}: the column {some(corpus.labels)} is empty. Check --data.target_column.")
+    require((has_label & has_text).any(), f"{corpus.source}: no labelled row has a text. Check --data.text_column.")
+    unlabelled, textless = (corpus.units["id"][rows].tolist() for rows in (~has_label, has_label & ~has_text))
+    corpus = corpus.take(has_label & has_text)
     broken = corpus.units[~corpus.usable]
     if len(broken):
         lines = [f"  line {row.Index}, id {some([row.id])}: {row.problem}" for row in broken[:5].itertuples()]
@@ -49,6 +69,4 @@ def read_labelled(task: Task, settings: DataSettings) -> Labelled:
         "Name a column of unique ids with --data.id_column, or number the rows with --data.id_column row.",
     )
     target = task.learn_target(corpus)
-    if unlabelled:
-        log.warning("%s: left out %d rows without a label: %s.", corpus.source, len(unlabelled), some(unlabelled))
-    return Labelled(corpus, target, target.parse(corpus), unlabelled)
+    return Labelled(corpus, target, target.parse(corpus), unlabelled, textless)

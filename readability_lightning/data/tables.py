@@ -1,22 +1,33 @@
-"""The one place that reads users' files."""
+"""The one reader of users' tables and texts. Every cell stays text."""
 
-import csv
-import io
+import logging
+import math
 import os
-import re
-from collections.abc import Sequence
+import sys
+import tempfile
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import islice
 from pathlib import Path
-from typing import TypeAlias
+from typing import IO, TypeAlias
 
+import numpy as np
 import pandas as pd
 
-from readability_lightning.core.errors import UserError, require, some
+from readability_lightning.core.errors import require, some
 from readability_lightning.core.table import Table
+from readability_lightning.data import formats
+from readability_lightning.data.formats import Row, Rows
+from readability_lightning.data.text import MAX_CHARACTERS, TOO_LONG, check_size, readable, text_files, visible_files
+
+log = logging.getLogger(__name__)
 
 PathLike = str | os.PathLike[str]
 Source: TypeAlias = PathLike | Sequence[str] | pd.DataFrame
 
 SAMPLES = Path(__file__).parents[1] / "samples"
+CHUNK = 1_000_000
+"""Characters that are scored together. A row counts as at least 500."""
 
 
 def locate(path: PathLike) -> Path:
@@ -25,66 +36,128 @@ def locate(path: PathLike) -> Path:
     return SAMPLES / name.removeprefix("sample:") if name.startswith("sample:") else Path(name).expanduser()
 
 
-def read_text(path: Path) -> str:
-    try:
-        text = path.read_bytes().decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise UserError(f'{path} is not UTF-8 text. Save it as UTF-8 ("CSV UTF-8" in a spreadsheet).') from None
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    require("\0" not in text, f"{path} is not UTF-8 text: it holds NUL bytes. Save it as UTF-8.")
-    return text
+def is_stream(path: PathLike) -> bool:
+    """`-` for standard input, or a pipe: it can be read only once."""
+    return os.fspath(path) == "-" or (
+        locate(path).exists() and not locate(path).is_file() and not locate(path).is_dir()
+    )
 
 
-def read_table(source: Source) -> Table:
-    """Read a delimited file, a .txt file, a folder of those, a DataFrame or a list of texts. Every cell stays text.
+def read_table(source: Source, known: Collection[str] = ()) -> Table:
+    return Reader(source, known).whole()
 
-    A folder without .txt files stands for its train.csv.
+
+class Reader:
+    """A file, a folder of .txt files, standard input, a DataFrame or a list of texts, to be read any number of times.
+
+    `known` are likely column names, as `loose` gives them. They settle the delimiter, the header and the sheet.
     """
-    if not isinstance(source, str | os.PathLike):
-        frame = source if isinstance(source, pd.DataFrame) else pd.DataFrame({"text": list(source)})
-        cells = frame.astype(object).where(frame.notna(), "").astype(str).rename(columns=str)
-        return Table(cells.set_axis(range(1, len(cells) + 1)))
-    path = locate(source)
-    if files := text_files(path) if path.is_dir() else [path] * (path.suffix.lower() == ".txt"):
-        cells = {"id": [file.stem for file in files], "text": [read_text(file) for file in files]}
-        return Table(pd.DataFrame(cells, index=range(1, len(files) + 1)), path)
-    if path.is_dir():
-        require((path / "train.csv").is_file(), f"The folder {path} holds no .txt file and no train.csv.")
-        path /= "train.csv"
-    return Table(_parse_delimited(read_text(path), path), path)
+
+    def __init__(self, source: Source, known: Collection[str] = ()) -> None:
+        self.path: Path | None = None
+        self.name, self._known, self._noted = "the input", known, False
+        self._open: Callable[[], Rows]
+        if not isinstance(source, str | os.PathLike):
+            self._open = partial(_from_memory, source)
+        elif is_stream(source):
+            self.name, self._scratch = "standard input", tempfile.TemporaryDirectory()
+            self._open = self._file(_saved(source, Path(self._scratch.name) / "stdin"), piped=True)
+        else:
+            self.path = path = locate(source)
+            if path.is_dir() and not text_files(path):  # it stands for its train.csv
+                require((path / "train.csv").is_file(), f"The folder {path} holds no .txt file and no train.csv.")
+                self.path = path = path / "train.csv"
+            self.name = str(path)
+            self._open = partial(_from_folder, path) if path.is_dir() else self._file(path, piped=False)
+
+    def _file(self, path: Path, piped: bool) -> Callable[[], Rows]:
+        with readable(path), path.open("rb") as file:
+            signature, suffix = file.read(4), path.suffix.lower()
+        check_size(path, path.stat().st_size)
+        require(signature != b"%PDF", f"{self.name} is a PDF. Save its text as a .txt file.")
+        if signature in (b"PK\3\4", b"\xd0\xcf\x11\xe0"):
+            return partial(formats.workbook, path, self._known)
+        if signature == b"PAR1":
+            return partial(formats.parquet, path)
+        if suffix in (".jsonl", ".ndjson", ".json") or (piped and formats.opening(path).startswith(('{"', '[{"'))):
+            return partial(formats.json_records, path)
+        if suffix == ".md" or ((piped or suffix == ".txt") and not formats.is_table(path, self._known, piped)):
+            return partial(formats.texts, [(path.stem, path)])
+        return partial(formats.delimited, path, self._known)
+
+    def whole(self) -> Table:
+        return next(self._tables(math.inf))
+
+    def chunks(self, sizes: Iterable[int]) -> Iterator[Table]:
+        rows, before = self._open(), 0
+        for size in sizes:
+            yield self._table(rows, list(islice(rows.body, size)), before)
+            before += size
+
+    def chunk_sizes(self, documents: Callable[[Table], "pd.Series[str] | None"]) -> list[int]:
+        """Check every row, and cut them into chunks that part no document's rows, however those are ordered."""
+        sizes, keys = [], []
+        for table in self._tables(CHUNK):
+            sizes.append(len(table.cells))
+            if (names := documents(table)) is not None:
+                keys.append(pd.util.hash_array(names.to_numpy(object)))
+        if not keys:
+            return sizes
+        backwards = np.concatenate(keys)[::-1]
+        _, latest, document = np.unique(backwards, return_index=True, return_inverse=True)
+        reach = np.maximum.accumulate(
+            (len(backwards) - latest)[document][::-1]
+        )  # where all documents so far have ended
+        cuts = np.flatnonzero(reach == np.arange(1, len(reach) + 1)) + 1
+        return list(np.diff(np.unique(cuts[np.searchsorted(cuts, np.cumsum(sizes))]), prepend=0).tolist())
+
+    def _tables(self, characters: float) -> Iterator[Table]:
+        rows, size, before = self._open(), 0, 0
+        part: list[Row] = []
+        for note in [] if self._noted else rows.notes:
+            log.warning("%s: %s.", self.name, note)
+        self._noted = True
+        for row in rows.body:
+            length = sum(map(len, row[1]))
+            if length > MAX_CHARACTERS:
+                require(max(map(len, row[1])) <= MAX_CHARACTERS, f"{self.name}, line {row[0]}: {TOO_LONG}")
+            if size >= characters:
+                yield self._table(rows, part, before)
+                part, size, before = [], 0, before + len(part)
+            part.append(row)
+            size += max(length, 500)
+        require(part or self.name == "the input", f"{self.name} needs a line of column names and at least one row.")
+        yield self._table(rows, part, before)
+
+    def _table(self, rows: Rows, part: list[Row], before: int) -> Table:
+        cells = pd.DataFrame([row for _, row in part], [line for line, _ in part], rows.names, dtype=str)
+        return Table(cells, self.name, self.path, rows.decimal, before)
 
 
-def text_files(folder: Path) -> list[Path]:
-    """Without hidden files, such as those that macOS adds to an archive."""
-    return sorted(path for path in folder.iterdir() if path.suffix.lower() == ".txt" and not path.name.startswith("."))
+def _from_memory(source: Sequence[str] | pd.DataFrame) -> Rows:
+    frame = source if isinstance(source, pd.DataFrame) else pd.DataFrame({"text": list(source)}, dtype=object)
+    rows = frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None)
+    return Rows(list(map(str, frame)), ((line, list(map(formats.as_text, row))) for line, row in enumerate(rows, 1)))
 
 
-def _parse_delimited(text: str, path: Path) -> pd.DataFrame:
-    # pandas pads short rows, shifts long ones and reports no line numbers.
-    csv.field_size_limit(2**31 - 1)
-    first = re.split("[\r\n]", text.lstrip("\r\n"), maxsplit=1)[0]
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=max(",;\t", key=first.count), strict=True)
-    rows, blank, line = {}, [], 1
-    try:
-        for row in reader:
-            if any(cell.strip() for cell in row):
-                rows[line] = row
-            else:
-                blank.append(line)
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise UserError(f"{path}, line {line}: {error}. Check the quotation marks in that row.") from None
-    require(len(rows) > 1, f"{path} needs a line of column names and at least one row.")
-    top, bottom = min(rows), max(rows)
-    header = rows.pop(top)
-    if len(header) == 1:  # here a blank line is an empty text, and dropping it would shift the rows below
-        rows = dict(sorted((rows | {line: [""] for line in blank if top < line < bottom}).items()))
-    for line, row in rows.items():
-        if len(row) != len(header):
-            raise UserError(
-                f"{path}, line {line}: {len(row)} cells, but the first line names {len(header)} columns "
-                f"({some(header)}).\nThe column names must come first, and a cell that holds the delimiter "
-                "needs quotation marks."
-            )
-    return pd.DataFrame(list(rows.values()), index=list(rows), columns=header, dtype=str)
+def _from_folder(folder: Path) -> Rows:
+    files = text_files(folder)
+    rows = formats.texts([(file.stem, file) for file in files])
+    if others := sorted(set(visible_files(folder)) - set(files)):
+        rows.notes.append(f"skipped {len(others)} files that are not .txt: {some(file.name for file in others)}")
+    return rows
+
+
+def _saved(stream: PathLike, copy: Path) -> Path:
+    def save(source: IO[bytes]) -> None:
+        with copy.open("wb") as file:
+            while block := source.read(2**20):
+                file.write(block)
+                check_size("Standard input", file.tell())
+
+    if os.fspath(stream) == "-":
+        save(sys.stdin.buffer)
+    else:
+        with locate(stream).open("rb") as pipe:
+            save(pipe)
+    return copy

@@ -1,8 +1,12 @@
-"""Cutting a long document into overlapping windows."""
+"""A document as a network takes it: overlapping windows, and the tokens of each unit."""
 
 import math
 from itertools import pairwise
 from typing import NamedTuple
+
+import numpy as np
+
+from readability_lightning.core.tokenizer import SpecialTokens
 
 
 class Window(NamedTuple):
@@ -25,3 +29,22 @@ def plan_windows(length: int, capacity: int, context: int) -> list[Window]:
     count = math.ceil(inner / (capacity - 2 * context))
     cuts = [0, *(context + inner * i // count for i in range(1, count)), length]
     return [Window(max(a - context, 0), min(b + context, length), a, b) for a, b in pairwise(cuts)]
+
+
+def frame(tokens: np.ndarray, special: SpecialTokens, window: int, context: int) -> list[tuple[list[int], np.ndarray]]:
+    """Each window's ids, with the opening and closing tokens, and the positions in it whose states are kept."""
+    capacity = special.capacity(window)
+    return [
+        (
+            [*special.opening, *tokens[part.start : part.end].tolist(), *special.closing],
+            np.arange(part.keep_start, part.keep_end) - part.start + len(special.opening),
+        )
+        for part in plan_windows(len(tokens), capacity, min(context, capacity // 4))
+    ]
+
+
+def members(ranges: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """(U, 2) ranges → each token in them (M,), its unit (M,), and the units' sizes (U,)."""
+    sizes = ranges[:, 1] - ranges[:, 0]
+    token = np.concatenate([np.arange(start, end) for start, end in ranges])
+    return token, np.repeat(np.arange(len(ranges)), sizes), sizes

@@ -39,12 +39,16 @@ class Backbone(nn.Module):
             ids = nn.functional.pad(ids, (0, width - ids.shape[1]), value=self.pad)
             lengths = torch.tensor(batch.lengths[first:last], device=ids.device)
             mask = (torch.arange(width, device=ids.device) < lengths[:, None]).long()
-            states = self._states(ids, mask, every_layer=across_layers is not None)
-            parts.append((across_layers(states) if across_layers else states[-1]).flatten(0, 1))
+            parts.append(self.read(ids, mask, across_layers).flatten(0, 1))
             starts.extend(range(total, total + ids.numel(), width))
             total += ids.numel()
         index = torch.tensor(starts, device=batch.input_ids.device)[batch.token_window] + batch.token_position
         return torch.cat(parts).index_select(0, index)
+
+    def read(self, ids: Tensor, mask: Tensor, across_layers: Callable[[list[Tensor]], Tensor] | None) -> Tensor:
+        """One pass: (W, L) → (W, L, H)."""
+        states = self._states(ids, mask, every_layer=across_layers is not None)
+        return across_layers(states) if across_layers else states[-1]
 
     def _passes(self, batch: Batch) -> Iterator[tuple[int, int, int]]:
         """Runs of windows of similar length, each with the width to pad it to."""

@@ -11,7 +11,7 @@ from torch.utils._pytree import tree_map_only
 
 from readability_lightning.core.corpus import Example
 from readability_lightning.core.tokenizer import SpecialTokens
-from readability_lightning.data.windows import plan_windows
+from readability_lightning.data.windows import frame, members
 
 
 class Members(NamedTuple):
@@ -52,12 +52,7 @@ class Batch:
 
 
 def collate(examples: Sequence[Example], special: SpecialTokens, window: int, context: int) -> Batch:
-    capacity = window - len(special.opening) - len(special.closing)
-    windows, kept = [], []
-    for example in examples:
-        for part in plan_windows(len(example.tokens), capacity, min(context, capacity // 4)):
-            windows.append([*special.opening, *example.tokens[part.start : part.end].tolist(), *special.closing])
-            kept.append(np.arange(part.keep_start, part.keep_end) - part.start + len(special.opening))
+    windows, kept = zip(*(part for e in examples for part in frame(e.tokens, special, window, context)), strict=True)
     order = np.argsort([-len(ids) for ids in windows], kind="stable")
     input_ids = np.full((len(windows), len(windows[order[0]])), special.pad)
     for row, index in enumerate(order):
@@ -82,6 +77,4 @@ def collate(examples: Sequence[Example], special: SpecialTokens, window: int, co
 
 
 def _members(ranges: np.ndarray) -> Members:
-    sizes = ranges[:, 1] - ranges[:, 0]
-    token = np.concatenate([np.arange(start, end) for start, end in ranges])
-    return Members(*map(torch.from_numpy, (token, np.repeat(np.arange(len(ranges)), sizes), sizes)))
+    return Members(*map(torch.from_numpy, members(ranges)))

@@ -5,8 +5,13 @@ the stack of layers) are not listed: `backbone.py` observes them.
 """
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
+
+import torch
 
 
 @dataclass(frozen=True)
@@ -74,3 +79,25 @@ def prepare_config(config: Any, dropout: float | None) -> None:
 def encoder_of(model: Any) -> Any:
     """BART's and T5's last hidden state is the decoder's; we want the encoder's."""
     return model.get_encoder() if model.config.is_encoder_decoder else model
+
+
+def _funnel_positions(
+    structure: Any, pos: list[int], stride: int, pooled_pos: list[int] | None = None, shift: int = 1, device: Any = None
+) -> torch.Tensor:
+    pooled, length = pos if pooled_pos is None else pooled_pos, structure.seq_len
+    count, pooled_count = (length * len(positions) // int(length) for positions in (pos, pooled))
+    offset = int(pooled[0] - pos[0])
+    return torch.arange(offset + shift * pooled_count * stride, offset - (count - 1) * stride - 1, -stride)
+
+
+@contextmanager
+def traceable(model: Any) -> Iterator[None]:
+    """Funnel lists its positions in Python, which would tie a trace to one length. Compute their ends instead."""
+    structures = [part for part in model.modules() if type(part).__name__ == "FunnelAttentionStructure"]
+    for structure in structures:
+        structure.relative_pos = partial(_funnel_positions, structure)
+    try:
+        yield
+    finally:
+        for structure in structures:
+            del structure.relative_pos

@@ -1,13 +1,21 @@
 """A backbone without a head, for probes."""
 
-from typing import ClassVar
+from functools import partial
+from typing import Any, ClassVar, Self
 
+import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
+from readability_lightning.core.task import Blueprint
 from readability_lightning.nn.batch import Batch
 from readability_lightning.nn.network import Network
 from readability_lightning.nn.pooling import mean_pool
+
+
+class _Projection(nn.Linear):
+    def forward(self, layers: Any) -> Tensor:
+        return super().forward(torch.cat(layers, dim=-1))
 
 
 class FrozenEncoder(Network):
@@ -15,12 +23,18 @@ class FrozenEncoder(Network):
 
     tokens_per_batch: ClassVar[int] = 2048
 
-    def _states(self, batch: Batch) -> Tensor:
-        return self.backbone(batch, lambda layers: torch.cat(layers, dim=-1))
+    def __init__(self, model: Any, blueprint: Blueprint) -> None:
+        super().__init__(model, blueprint)
+        self.across_layers = partial(torch.cat, dim=-1)
 
-    def predict(self, batch: Batch) -> Tensor:
-        return mean_pool(self._states(batch), batch.members["text"])
+    def projected(self, weight: np.ndarray, bias: np.ndarray) -> Self:
+        """Give linear heads' margins instead. Applied before the mean, they keep a long text's states small."""
+        self.across_layers = _Projection(*reversed(weight.shape)).requires_grad_(False)
+        self.across_layers.load_state_dict({"weight": torch.from_numpy(weight), "bias": torch.from_numpy(bias)})
+        return self
 
-    def predict_in_detail(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        states, members = self._states(batch), batch.members["text"]
-        return mean_pool(states, members), states[members.token]
+    def read_units(self, states: Tensor, batch: Batch) -> Tensor:
+        return mean_pool(states, batch.members["text"])
+
+    def read_tokens(self, states: Tensor) -> Tensor:
+        return states

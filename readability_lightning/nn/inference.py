@@ -1,28 +1,13 @@
 """Running a network over many documents."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
-import numpy as np
 import torch
 from tqdm import tqdm
 
-from readability_lightning.core.corpus import Example
+from readability_lightning.core.corpus import Example, Result
 from readability_lightning.core.errors import UserError, first_line
 from readability_lightning.nn.network import Network
-
-
-class Result(NamedTuple):
-    """Of one batch."""
-
-    rows: np.ndarray
-    """(U,) positions in the corpus."""
-    values: np.ndarray
-    """(U, K)"""
-    sizes: np.ndarray
-    """(U,) tokens in each unit."""
-    sequences: np.ndarray
-    """(M, K) for those tokens; none unless asked for."""
 
 
 def choose_device(name: str | None) -> torch.device:
@@ -41,11 +26,7 @@ def infer(network: Network, examples: list[Example], device: torch.device, detai
         group = ordered[start : start + max(1, network.tokens_per_batch // len(ordered[start].tokens))]
         batch = network.collate(group)
         with torch.inference_mode():
-            if detail:
-                values, sequences = network.predict_in_detail(batch.to(device))
-            else:
-                values = network.predict(batch.to(device))
-                sequences = values[:0]
+            values, sequences = network.answer(batch.to(device), detail)
         yield Result(batch.rows, values.cpu().numpy(), batch.members["text"].sizes.numpy(), sequences.cpu().numpy())
         start += len(group)
         bar.update(len(group))

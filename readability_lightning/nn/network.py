@@ -2,28 +2,22 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
-import tokenizers
 import torch
 from safetensors.torch import load_model, save_model
 from torch import Tensor, nn
 
 from readability_lightning.core.corpus import Example
-from readability_lightning.core.errors import UserError, first_line, require
 from readability_lightning.core.task import Blueprint, Task
-from readability_lightning.core.tokenizer import SpecialTokens, Tokenizer
 from readability_lightning.nn.backbone import Backbone
 from readability_lightning.nn.batch import Batch, collate
 from readability_lightning.nn.pretrained import empty_model
 from readability_lightning.runs.atomic import replacing, write_json
-from readability_lightning.runs.folder import read_json
-
-FILES = ("network.json", "config.json", "tokenizer.json", "model.safetensors")
+from readability_lightning.runs.blueprint import load_blueprint, save_blueprint
+from readability_lightning.runs.stored import read_json, reading
 
 
 class Reader(nn.Module):
@@ -42,18 +36,40 @@ class Reader(nn.Module):
 
 
 class Network(Reader, ABC):
-    """A backbone and a task's head. `forward` returns whatever the task's losses need."""
+    """A backbone and a task's head. `forward` returns whatever the task's losses need.
+
+    Scoring is in two parts, which export separately: the backbone on each window, and the head on a whole document.
+    """
 
     tokens_per_batch: ClassVar[int] = 16384
     """When scoring."""
 
-    @abstractmethod
-    def predict(self, batch: Batch) -> Tensor:
-        """(U, K) predictions on the labels' own scale."""
+    def __init__(self, model: Any, blueprint: Blueprint) -> None:
+        super().__init__(model, blueprint)
+        self.across_layers: Callable[[list[Tensor]], Tensor] | None = None
+        """From every layer's states to one state a token. None takes the last layer's."""
+
+    def states(self, batch: Batch) -> Tensor:
+        """(T, H)"""
+        return self.backbone(batch, self.across_layers)
 
     @abstractmethod
-    def predict_in_detail(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        """`predict`, and from the same pass (M, K): the output layer on each token of `batch.members["text"]`."""
+    def read_units(self, states: Tensor, batch: Batch) -> Tensor:
+        """(T, H) → (U, K) predictions on the labels' own scale."""
+
+    @abstractmethod
+    def read_tokens(self, states: Tensor) -> Tensor:
+        """(T, H) → (T, K): the output layer on each token alone."""
+
+    def predict(self, batch: Batch) -> Tensor:
+        return self.answer(batch, detail=False)[0]
+
+    def answer(self, batch: Batch, detail: bool) -> tuple[Tensor, Tensor]:
+        """(U, K), and with `detail` (M, K) for the tokens of `batch.members["text"]`."""
+        states = self.states(batch)
+        with full_precision(states):
+            values = self.read_units(states, batch)
+            return values, self.read_tokens(states)[batch.members["text"].token] if detail else values[:0]
 
     def settle(self) -> None:
         """Recompute any constant that depends on the weights. Called before validating or saving."""
@@ -65,37 +81,10 @@ def full_precision(states: Tensor) -> torch.autocast:
 
 
 def save_network(network: Network, folder: Path) -> None:
-    blueprint = network.blueprint
-    description = {
-        "settings": asdict(blueprint.settings),
-        "outputs": blueprint.outputs,
-        "facts": blueprint.facts,
-        "special_tokens": asdict(blueprint.tokenizer.special),
-    }
     with replacing(folder) as draft:
-        write_json(draft / "network.json", description)
+        save_blueprint(network.blueprint, draft)
         write_json(draft / "config.json", json.loads(network.backbone.model.config.to_json_string(use_diff=False)))
-        blueprint.tokenizer.backend.save(str(draft / "tokenizer.json"), pretty=False)
         save_model(network, str(draft / "model.safetensors"))
-
-
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Report any failure to load a stored model as damage."""
-    try:
-        yield
-    except Exception as error:  # tokenizers and safetensors raise plain Exception
-        raise UserError(f"{path} is damaged: {first_line(error)}. Restore it from a copy.") from error
-
-
-def load_blueprint(task: Task, folder: Path) -> Blueprint:
-    for name in FILES:
-        require((folder / name).is_file(), f"{folder / name} is missing. Copy the whole run folder.")
-    stored = read_json(folder / "network.json")
-    with reading(folder):
-        backend = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
-        tokenizer = Tokenizer(backend, SpecialTokens(**stored["special_tokens"]))
-        return Blueprint(task.model_settings(**stored["settings"]), stored["outputs"], stored["facts"], tokenizer)
 
 
 def load_network(task: Task, folder: Path, network_class: type[Network] | None = None) -> Network:

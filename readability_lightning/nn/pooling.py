@@ -29,7 +29,8 @@ class LayerPooling(nn.Module):
 
 
 def _sum_by_unit(values: Tensor, members: Members) -> Tensor:
-    return values.new_zeros(len(members.sizes), values.shape[1]).index_add(0, members.unit, values)
+    sums = values.new_zeros(members.sizes.shape[0], values.shape[1])
+    return sums.scatter_add(0, members.unit[:, None].expand_as(values), values)  # index_add exports wrongly
 
 
 def mean_pool(states: Tensor, members: Members) -> Tensor:

@@ -19,7 +19,13 @@ ELSEWHERE = "Repeat the original command to continue it, or choose another --out
 
 def free_settings(task: Task) -> set[str]:
     """What may differ when a run is continued. Files are compared by content, and the folds to train as `models`."""
-    harmless = {"resume.every", "trainer.enable_progress_bar", "trainer.log_every_n_steps"}
+    harmless = {
+        "resume.every",
+        "speed.tf32",
+        "speed.compile",
+        "trainer.enable_progress_bar",
+        "trainer.log_every_n_steps",
+    }
     return harmless | {f"data.{key}" for key in (*task.data_settings.PATHS, "fold")}
 
 
@@ -74,6 +80,7 @@ def claim(run: Run, plan: dict[str, Any], config: dict[str, Any], free: set[str]
 def _check_same(run: Run, plan: dict[str, Any], config: dict[str, Any], free: set[str]) -> None:
     manifest = run.manifest
     require(run.kind == plan["kind"], f"{run.path} holds a {run.kind} run, not a {plan['kind']} run. {ELSEWHERE}")
+    require(run.exported == bool(plan.get("exported")), f"{run.path} holds another kind of run. {ELSEWHERE}")
     before, now = flatten(run.config | manifest["stage"]), flatten(config | plan["stage"])
     require(
         [parent["digest"] for parent in manifest["parents"]] == [parent["digest"] for parent in plan["parents"]],

@@ -1,7 +1,5 @@
 """Where everything in a run folder lives, and reading it back."""
 
-import io
-import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,26 +9,13 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from readability_lightning.core.errors import UserError, first_line, require, some
+from readability_lightning.core.errors import require, some
 from readability_lightning.data.folds import Fold, training_rows, validation_rows
-from readability_lightning.data.tables import PathLike, read_text
+from readability_lightning.data.tables import PathLike
+from readability_lightning.runs.stored import read_json, read_rows, reading
 
-FORMAT = 1
-
-
-def read_json(path: Path) -> dict[str, Any]:
-    try:
-        content = json.loads(read_text(path))
-    except json.JSONDecodeError as error:
-        raise UserError(f"{path} is damaged: {first_line(error)}. Restore it from a copy.") from None
-    require(isinstance(content, dict), f"{path} is damaged. Restore it from a copy.")
-    return dict(content)
-
-
-def read_rows(path: Path, *text_columns: str) -> pd.DataFrame:
-    """One of our own tables, whose first column is ids."""
-    text = io.StringIO(read_text(path), newline="")
-    return pd.read_csv(text, converters=dict.fromkeys([0, *text_columns], str))
+FORMAT = 2
+"""Format 1 is the same without some optional keys, so it opens as it is."""
 
 
 @dataclass(frozen=True)
@@ -81,12 +66,16 @@ class Run(os.PathLike[str]):
         run = cls(Path(path).expanduser())
         run.refuse_if_unfinished()
         require(run.finished, f"{run.path} is not a run: it has no run.json. Name the --out folder of a training.")
-        found = run.manifest.get("format")
-        require(found == FORMAT, f"{run.path} has format {found}; this version reads {FORMAT}. Upgrade the package.")
-        lacking = {"kind", "task", "models", "parents", "stage", "checksums"} - run.manifest.keys()
+        manifest = run.manifest
+        found = manifest["format"]
         require(
-            not lacking, f"{run.manifest_file} is damaged: it lacks {some(sorted(lacking))}. Restore it from a copy."
+            found in range(1, FORMAT + 1),
+            f"{run.path} has format {found!r}; this version reads up to {FORMAT}. Upgrade the package.",
         )
+        types = {"kind": str, "task": str, "models": list, "parents": list, "stage": dict, "checksums": dict}
+        wrong = [key for key, kind in types.items() if not isinstance(manifest[key], kind)]
+        wrong = wrong or ["models"] * any(fold != "all" and not isinstance(fold, int) for fold in manifest["models"])
+        require(not wrong, f"{run.manifest_file} is damaged at {some(wrong)}. Restore it from a copy.")
         require(run.kind != "backbone", f"{run.path} is a backbone, which scores nothing. Use it as --model.backbone.")
         return run
 
@@ -134,6 +123,14 @@ class Run(os.PathLike[str]):
         return str(self.manifest["kind"])
 
     @property
+    def exported(self) -> bool:
+        """An export has its source's kind and layout, but ONNX networks and no rows."""
+        return bool(self.manifest.get("exported"))
+
+    def refuse_if_exported(self) -> None:
+        require(not self.exported, f"{self.path} is an export, which only scores. Name the run that it was made from.")
+
+    @property
     def models(self) -> list[Fold]:
         """The folds that have a model. The model of a numbered fold has seen no label of that fold."""
         return list(self.manifest["models"])
@@ -144,7 +141,9 @@ class Run(os.PathLike[str]):
 
     @property
     def config(self) -> dict[str, Any]:
-        return dict(yaml.safe_load(read_text(self.config_file)))
+        with reading(self.config_file):
+            config = yaml.safe_load(self.config_file.read_bytes())
+            return dict(config, data=dict(config["data"]))
 
     @property
     def metrics(self) -> dict[str, Any]:
@@ -160,13 +159,16 @@ class Run(os.PathLike[str]):
 
     def seen(self) -> tuple[set[str], set[str]]:
         """Hashes of the texts whose labels trained this run or an ancestor, and of those that only validated one."""
-        table = self.folds
-        folds, hashes = table["fold"].to_numpy(), table["text_hash"].to_numpy(object)
-        trained, validated = (
-            {text for fold in self.models for text in hashes[np.flatnonzero(rows(folds, fold))]}
-            for rows in (training_rows, validation_rows)
-        )
-        if self.manifest["parents"]:
+        trained: set[str] = set()
+        validated: set[str] = set()
+        if not self.exported:
+            table = self.folds
+            folds, hashes = table["fold"].to_numpy(), table["text_hash"].to_numpy(object)
+            trained, validated = (
+                {text for fold in self.models for text in hashes[np.flatnonzero(rows(folds, fold))]}
+                for rows in (training_rows, validation_rows)
+            )
+        if self.exported or self.manifest["parents"]:
             inherited = read_rows(self.path / "inherited.csv")
             trained |= set(inherited["text_hash"][inherited["use"] == "trained"])
             validated |= set(inherited["text_hash"])

@@ -34,7 +34,11 @@ def checksums(run: Run) -> dict[str, str]:
 
 def digest(run: Run) -> str:
     """Stands for a finished run's whole content, wherever it is."""
-    return hashlib.sha256(json.dumps(run.manifest, sort_keys=True).encode()).hexdigest()
+    return digest_of(run.manifest)
+
+
+def digest_of(manifest: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(manifest, sort_keys=True).encode()).hexdigest()
 
 
 def open_parent(path: PathLike, out: Run) -> Run:
@@ -42,12 +46,20 @@ def open_parent(path: PathLike, out: Run) -> Run:
     run = Run.open(path)
     home = run.path.resolve()
     require(not out.path.resolve().is_relative_to(home), f"--out is in {run.path}, which is never changed.")
-    for name, expected in run.manifest["checksums"].items():
-        file = run.path / name
-        inside = not Path(name).is_absolute() and ".." not in Path(name).parts
-        require(inside and file.is_file(), f"{file} is missing. Restore {run.path} from a copy.")
-        require(_checksum(file) == expected, f"{file} has changed since its run finished. Restore it from a copy.")
+    run.refuse_if_exported()
+    verify(run)
     return run
+
+
+def verify(run: Run, suffixes: tuple[str, ...] = ("",)) -> None:
+    """The files with these endings are as the run wrote them."""
+    for name, expected in run.manifest["checksums"].items():
+        if name.endswith(suffixes):
+            file = run.path / name
+            inside = not Path(name).is_absolute() and ".." not in Path(name).parts
+            require(inside and file.is_file(), f"{file} is missing. Restore {run.path} from a copy.")
+            changed = f"{file} has changed since its run finished, or is damaged. Restore it from a copy."
+            require(_checksum(file) == expected, changed)
 
 
 def describe(parents: Sequence[Run]) -> list[dict[str, Any]]:

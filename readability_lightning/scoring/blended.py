@@ -34,3 +34,8 @@ class BlendScorer(Scorer):
             Outputs(*(mix(shares, np.array(arrays)) for arrays in zip(*outputs, strict=True)))
             for shares, outputs in zip(weights[:, used], zip(*by_member, strict=True), strict=True)
         ]
+
+    def by_word(self, corpus: Corpus, words: list[list[str]]) -> list[np.ndarray]:
+        weights = np.array(self.run.manifest["weights"])
+        by_member = [self.members[member].by_word(corpus, words) for member in np.flatnonzero(weights)]
+        return [mix(weights[weights > 0], np.array(arrays)) for arrays in zip(*by_member, strict=True)]

@@ -1,13 +1,18 @@
 """Reading new data the way a run read its training data."""
 
-from dataclasses import fields
+from collections.abc import Iterator
+from dataclasses import fields, replace
+from functools import partial
 from typing import Any
+
+import pandas as pd
 
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import UserError, require, some
+from readability_lightning.core.settings import DataSettings
 from readability_lightning.core.table import Table
 from readability_lightning.core.task import Task
-from readability_lightning.data.tables import Source, read_table
+from readability_lightning.data.tables import Reader, Source, read_table
 
 
 def reading_settings(task: Task) -> list[str]:
@@ -36,16 +41,41 @@ def remembered_columns(trained: dict[str, Any], table: Table) -> dict[str, Any]:
     }
 
 
+def _settings(
+    task: Task, trained: dict[str, Any], table: Table, given: dict[str, Any], labelled: bool = False
+) -> DataSettings:
+    remembered = remembered_columns(trained, table)
+    if labelled and trained["target_column"]:  # another column of ratings is not the one that was learnt
+        remembered["target_column"] = trained["target_column"]
+    return task.data_settings(**remembered | given)
+
+
 def read_like(
     task: Task, trained: dict[str, Any], source: Source, given: dict[str, Any], labelled: bool, option: str = "data"
 ) -> Corpus:
     """`given` settings override the remembered ones. Errors call them `--<option>.*`."""
     try:
         check_given(task, given)
-        table = read_table(source)
-        remembered = remembered_columns(trained, table)
-        if labelled and trained["target_column"]:  # another column of ratings is not the one that was learnt
-            remembered["target_column"] = trained["target_column"]
-        return task.read(table, task.data_settings(**remembered | given), labelled)
+        table = read_table(source, task.known_names(trained, given))
+        return task.read(table, _settings(task, trained, table, given, labelled), labelled)
     except UserError as error:
         raise UserError(str(error).replace("--data.", f"--{option}.")) from None
+
+
+class Chunks:
+    """Like `read_like`, but a few documents at a time. The whole file and its columns are checked first."""
+
+    def __init__(self, task: Task, trained: dict[str, Any], source: Source, given: dict[str, Any]) -> None:
+        check_given(task, given)
+        self.reader, self._task = Reader(source, task.known_names(trained, given)), task
+        self._settings = partial(_settings, task, trained, given=given)
+        self.sizes = self.reader.chunk_sizes(self._documents)
+
+    def _documents(self, table: Table) -> "pd.Series[str] | None":
+        if not table.before:
+            self._task.read(replace(table, cells=table.cells[:20]), self._settings(table), labelled=False)
+        return self._task.document_keys(table, self._settings(table))
+
+    def __iter__(self) -> Iterator[Corpus]:
+        for table in self.reader.chunks(self.sizes):
+            yield self._task.read(table, self._settings(table), labelled=False)

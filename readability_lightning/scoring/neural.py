@@ -1,25 +1,29 @@
-"""Scoring with networks: one a fold, or one frozen encoder with a linear head a fold."""
+"""Scoring with networks: one a fold, or one frozen encoder with a linear head a fold. An export's need no torch."""
+
+from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from safetensors.numpy import load_file
+from rapidfuzz.distance import Indel
+from tqdm import tqdm
 
-from readability_lightning.core.corpus import Corpus
+from readability_lightning.core.corpus import Corpus, Example, Result
 from readability_lightning.core.progress import progress_bar
 from readability_lightning.core.task import Blueprint
 from readability_lightning.data.folds import Fold
 from readability_lightning.data.tables import Source
-from readability_lightning.learners.linear import LinearHead
-from readability_lightning.nn.frozen import FrozenEncoder
-from readability_lightning.nn.inference import Result, choose_device, infer
-from readability_lightning.nn.network import Network, load_blueprint, load_network, reading
+from readability_lightning.runs.blueprint import load_blueprint
 from readability_lightning.runs.folder import Run
+from readability_lightning.runs.stored import reading
 from readability_lightning.scoring.scorer import Outputs, Scorer
+
+if TYPE_CHECKING:
+    from readability_lightning.nn.network import Network
 
 ENCODER, HEAD = "encoder", "head.safetensors"
 """A probe's folder, and the file in each of its folds."""
@@ -30,12 +34,15 @@ class NeuralScorer(Scorer):
         """`keep` holds networks in memory between calls."""
         super().__init__(run)
         self._device, self._keep = device, keep
-        self._networks: dict[Path, Network] = {}
+        self._networks: dict[Path, Any] = {}
         self.folds: list[Fold] = ["all"] if "all" in run.models else run.models
         """Those whose mean is the run's answer."""
 
     @abstractmethod
-    def _folder(self, fold: Fold) -> Path: ...
+    def folder(self, fold: Fold) -> Path: ...
+
+    @abstractmethod
+    def _load(self, folder: Path) -> Network: ...
 
     @abstractmethod
     def _results(self, corpus: Corpus, folds: Sequence[Fold], detail: bool) -> Iterator[tuple[Fold, Result]]: ...
@@ -43,13 +50,30 @@ class NeuralScorer(Scorer):
     @cached_property
     def blueprint(self) -> Blueprint:
         """Folds share their tokenizer and settings, so one encoding serves all."""
-        return load_blueprint(self.task, self._folder(self.folds[0]))
+        return load_blueprint(self.task, self.folder(self.folds[0]))
 
-    def _network(self, folder: Path, network_class: type[Network] | None = None) -> Network:
-        network = self._networks.get(folder) or load_network(self.task, folder, network_class)
-        if self._keep:
-            self._networks[folder] = network
-        return network
+    def network(self, fold: Fold) -> Any:
+        """A `Network`, or of an export an `OnnxNetwork`."""
+        folder = self.folder(fold)
+        if folder in self._networks:
+            return self._networks[folder]
+        if self.run.exported:
+            from readability_lightning.scoring.onnx import OnnxNetwork
+
+            network: Any = OnnxNetwork(folder, self.blueprint)
+        else:
+            network = self._load(folder)
+        return self._networks.setdefault(folder, network) if self._keep else network
+
+    def _infer(self, fold: Fold, examples: list[Example], detail: bool, bar: tqdm) -> Iterator[Result]:
+        if self.run.exported:
+            yield from self.network(fold).infer(examples, detail, bar)
+            return
+        from readability_lightning.nn.inference import choose_device, infer
+
+        device, network = choose_device(self._device), self.network(fold)
+        yield from infer(network, examples, device, detail, bar)
+        network.cpu()  # a GPU then needs room for one network only
 
     def screen(self, corpus: Corpus) -> Corpus:
         return self.task.screen(corpus, self.blueprint)
@@ -69,44 +93,72 @@ class NeuralScorer(Scorer):
         return outputs
 
     def predict_tokens(self, source: Source, **data: Any) -> list[np.ndarray]:
-        corpus = self.screen(self.read(source, data))
+        return self._by_token(self.screen(self.read(source, data)))
+
+    def _by_token(self, corpus: Corpus) -> list[np.ndarray]:
         sums: dict[int, np.ndarray] = {}
         for _, result in self._results(corpus, self.folds, detail=True):
             for row, sequence in zip(result.rows, np.split(result.sequences, result.sizes.cumsum()[:-1]), strict=True):
                 sums[row] = sums.get(row, 0) + sequence / len(self.folds)
         return [sums.get(row, np.empty((0, len(self.target.columns)))) for row in range(len(corpus))]
 
+    def by_word(self, corpus: Corpus, words: list[list[str]]) -> list[np.ndarray]:
+        values, by_token = [np.empty(0)] * len(corpus), self._by_token(corpus)
+        for example in self.task.encode(corpus, self.blueprint):
+            for row, (start, end) in zip(example.rows, example.ranges["text"], strict=True):
+                # A unit's tokens may include markers and paragraph signs, so its words are aligned to them.
+                spelt = self.blueprint.tokenizer.encode([f" {word}" for word in words[row]])
+                owner = np.repeat(np.arange(len(spelt)), list(map(len, spelt)))
+                steps = Indel.opcodes(np.concatenate(spelt).tolist(), example.tokens[start:end].tolist())
+                sums, counts = np.zeros((len(spelt), by_token[row].shape[1])), np.zeros((len(spelt), 1))
+                for a, b, size in (block for block in steps.as_matching_blocks() if block.size):
+                    np.add.at(sums, owner[a : a + size], by_token[row][b : b + size])
+                    np.add.at(counts, owner[a : a + size], 1)
+                values[row] = np.where(counts > 0, sums / counts.clip(1), by_token[row].mean(0))
+        return values
+
 
 class NetworkScorer(NeuralScorer):
-    def _folder(self, fold: Fold) -> Path:
+    def folder(self, fold: Fold) -> Path:
         return self.run.fold(fold).model
 
-    def network(self, fold: Fold) -> Network:
-        return self._network(self._folder(fold))
+    def _load(self, folder: Path) -> Network:
+        from readability_lightning.nn.network import load_network
+
+        return load_network(self.task, folder)
 
     def _results(self, corpus: Corpus, folds: Sequence[Fold], detail: bool) -> Iterator[tuple[Fold, Result]]:
-        device, examples = choose_device(self._device), self.task.encode(corpus, self.blueprint)
+        examples = self.task.encode(corpus, self.blueprint)
         with progress_bar("scoring", len(examples) * len(folds), "text", delay=3, leave=False) as bar:
             for fold in folds:
-                network = self.network(fold)
-                yield from ((fold, result) for result in infer(network, examples, device, detail, bar))
-                if len(self.folds) > 1:  # a GPU then needs room for one fold only
-                    network.cpu()
+                yield from ((fold, result) for result in self._infer(fold, examples, detail, bar))
 
 
 class ProbeScorer(NeuralScorer):
-    def _folder(self, fold: Fold) -> Path:
+    """Its one network gives the margins of every fold's head, side by side."""
+
+    def folder(self, fold: Fold) -> Path:
         return self.run.path / ENCODER
 
-    def _head(self, fold: Fold) -> LinearHead:
-        with reading(path := self.run.fold(fold).path / HEAD):
-            return LinearHead(**load_file(path))
+    def _load(self, folder: Path) -> Network:
+        from safetensors.numpy import load_file
+
+        from readability_lightning.nn.frozen import FrozenEncoder
+        from readability_lightning.nn.network import load_network
+
+        encoder = load_network(self.task, folder, FrozenEncoder)
+        assert isinstance(encoder, FrozenEncoder)
+        with reading(self.run.path):
+            heads = [load_file(self.run.fold(fold).path / HEAD) for fold in self.run.models]
+            return encoder.projected(*(np.concatenate([head[part] for head in heads]) for part in ("weight", "bias")))
 
     def _results(self, corpus: Corpus, folds: Sequence[Fold], detail: bool) -> Iterator[tuple[Fold, Result]]:
-        device, examples = choose_device(self._device), self.task.encode(corpus, self.blueprint)
-        encoder, heads = self._network(self._folder(folds[0]), FrozenEncoder), [self._head(fold) for fold in folds]
+        examples, models = self.task.encode(corpus, self.blueprint), self.run.models
         with progress_bar("scoring", len(examples), "text", delay=3, leave=False) as bar:
-            for result in infer(encoder, examples, device, detail, bar):
-                for fold, head in zip(folds, heads, strict=True):
-                    values, sequences = (head.predict(self.target, x) for x in (result.values, result.sequences))
+            for result in self._infer(folds[0], examples, detail, bar):
+                for fold in folds:
+                    values, sequences = (
+                        self.target.from_margin(np.split(margins, len(models), axis=1)[models.index(fold)])
+                        for margins in (result.values, result.sequences)
+                    )
                     yield fold, result._replace(values=values, sequences=sequences)

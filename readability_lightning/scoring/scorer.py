@@ -9,10 +9,13 @@ import pandas as pd
 
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import UserError
+from readability_lightning.core.explanation import Explanation
+from readability_lightning.core.profile import Profile
 from readability_lightning.core.targets import Target
 from readability_lightning.data.folds import Fold
 from readability_lightning.data.tables import Source
 from readability_lightning.runs.folder import Run
+from readability_lightning.runs.stored import reading
 from readability_lightning.scoring.inputs import read_like
 from readability_lightning.tasks import get_task
 
@@ -28,7 +31,9 @@ class Scorer(ABC):
     def __init__(self, run: Run) -> None:
         self.run = run
         self.task = get_task(run.manifest["task"])
-        self.target = Target.from_json(run.manifest["target"])
+        with reading(run.manifest_file if run.finished else run.plan_file):
+            self.target = Target.from_json(run.manifest["target"])
+            self.profile = Profile(**stored) if (stored := run.manifest.get("profile")) else None
 
     def predict(self, source: Source, **data: Any) -> pd.DataFrame:
         """One row for each input row, in order. One that cannot be scored has empty values and a `problem`.
@@ -46,6 +51,11 @@ class Scorer(ABC):
         """
         raise UserError(f"A {self.run.kind} has no tokens of its own. Load one of {self.run.path / 'parents'}.")
 
+    def explain(self, source: Source, weak: str | None = None, **data: Any) -> list[Explanation]:
+        """For each document, its sentences or spans, the hardest or weakest first. `weak` is as for `score`."""
+        corpus = self.screen(self.read(source, data))
+        return self.task.explain(corpus, self.values(corpus), self, weak)
+
     def read(self, source: Source, data: dict[str, Any], labelled: bool = False) -> Corpus:
         return read_like(self.task, self.run.config["data"], source, data, labelled)
 
@@ -56,7 +66,10 @@ class Scorer(ABC):
     def table(self, corpus: Corpus, values: np.ndarray) -> pd.DataFrame:
         table = self.target.table(values)
         table.insert(0, self.task.id_column, corpus.units["id"].to_numpy())
-        return table.assign(problem=corpus.units["problem"].to_numpy())
+        warnings = np.full(len(corpus), "", dtype=object)
+        for document, rows in corpus.documents().items():
+            warnings[rows] = self.profile.warning(corpus.texts[document]) if self.profile else ""
+        return table.assign(problem=corpus.units["problem"].to_numpy(), warning=warnings)
 
     def values(self, corpus: Corpus, fold: Fold = "all") -> np.ndarray:
         """(N, K) for a screened corpus, from one fold's model or the whole run. NaN in rows with a problem."""
@@ -76,3 +89,7 @@ class Scorer(ABC):
     @abstractmethod
     def by_fold(self, corpus: Corpus, folds: Sequence[Fold], traced: bool = False) -> list[Outputs]:
         """For usable rows, the answer of each fold's model, which no label of that fold has trained."""
+
+    @abstractmethod
+    def by_word(self, corpus: Corpus, words: list[list[str]]) -> list[np.ndarray]:
+        """For each row of a usable corpus, (words, K): the mean of the output layer on each word's tokens."""

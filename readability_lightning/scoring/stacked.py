@@ -40,3 +40,6 @@ class StackScorer(Scorer):
             outputs._replace(values=self.trees[fold].predict(self._features(corpus, outputs), outputs.values))
             for fold, outputs in zip(folds, self.parent.by_fold(corpus, folds, self.task.traced), strict=True)
         ]
+
+    def by_word(self, corpus: Corpus, words: list[list[str]]) -> list[np.ndarray]:
+        return self.parent.by_word(corpus, words)

@@ -4,6 +4,7 @@ import logging
 import warnings
 from argparse import ArgumentError
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from readability_lightning.training.callbacks.awp import AWP
 from readability_lightning.training.callbacks.best_checkpoint import BestCheckpoint
 from readability_lightning.training.callbacks.frequent_validation import FrequentValidation
 from readability_lightning.training.callbacks.resume import Resume
+from readability_lightning.training.callbacks.speed import Speed
 
 # In calling order: state is saved before AWP moves the weights, and the best weights before the average leaves.
 CALLBACKS = {
@@ -31,6 +33,7 @@ CALLBACKS = {
     "validation": FrequentValidation,
     "best_checkpoint": BestCheckpoint,
     "averaging": Averaging,
+    "speed": Speed,
 }
 
 TRAINER_DEFAULTS = {
@@ -156,6 +159,11 @@ class TrainingCLI(LightningCLI):
 
     def training_callbacks(self) -> list[Callback]:
         return [self.config_init[key] for key in CALLBACKS if getattr(self.config_init[key], "enabled", True)]
+
+    @cached_property
+    def bare_trainer(self) -> Trainer:
+        """One that logs nothing. Making it checks the settings, and it knows the device and this process's rank."""
+        return self.new_trainer([], logger=False)
 
     def new_trainer(self, callbacks: list[Callback], **overrides: Any) -> Trainer:
         settings: dict[str, Any] = dict(self.config_init.trainer.items()) | {"enable_progress_bar": False} | overrides

@@ -88,11 +88,6 @@ def train(
             trainer.fit(module, datamodule, ckpt_path=state if state.exists() else None, weights_only=True)
         except SystemExit:  # Lightning's answer to Ctrl-C and SIGTERM; the latter with status 0
             raise Failure("Training was stopped. Repeat the command to continue it.") from None
-        except torch.OutOfMemoryError:
-            raise Failure(
-                "The GPU ran out of memory. With a new --out, lower --data.batch_size and raise "
-                "--trainer.accumulate_grad_batches, or add --model.gradient_checkpointing true."
-            ) from None
         require(trainer.global_step, "No training step was taken. Check --trainer.max_epochs and the limits.")
         if trainer.is_global_zero:
             record = {"steps": trainer.global_step, "seconds": round(time.monotonic() - started, 1)}

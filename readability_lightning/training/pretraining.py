@@ -58,8 +58,7 @@ def build_tagger(cli: TrainingCLI, tokenizer: Tokenizer, tags: int | None) -> tu
 
 def pieces(network: Tagger, documents: list[tuple[np.ndarray, np.ndarray]]) -> list[Example]:
     """Tokens and their labels, cut to one window each, so that a book makes many batches and not one huge one."""
-    special = network.blueprint.tokenizer.special
-    capacity = network.backbone.window - len(special.opening) - len(special.closing)
+    capacity = network.blueprint.tokenizer.special.capacity(network.backbone.window)
     cut = [
         (tokens[start:end], labels[start:end].astype(np.int64))
         for tokens, labels in documents

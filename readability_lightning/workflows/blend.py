@@ -16,7 +16,8 @@ from readability_lightning.learners.weights import exact_weights, mix, searched_
 from readability_lightning.runs import lineage
 from readability_lightning.runs.claim import working_on
 from readability_lightning.runs.folder import Run
-from readability_lightning.workflows.finish import aligned, seal, write_scores
+from readability_lightning.runs.out_of_fold import aligned
+from readability_lightning.workflows.finish import seal, write_scores
 from readability_lightning.workflows.parents import claim_on
 
 log = logging.getLogger(__name__)
@@ -94,7 +95,7 @@ def blend(
             target=target.to_json(),
             weights=chosen["all"].tolist(),
             fold_weights={str(fold): chosen[fold].tolist() for fold in models},
-            **{key: first.manifest[key] for key in ("training_mean", "unlabelled")},
+            **{key: first.manifest.get(key) for key in ("training_mean", "profile", "unlabelled", "textless")},
         )
     return child
 

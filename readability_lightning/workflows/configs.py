@@ -11,7 +11,8 @@ import yaml
 
 from readability_lightning.core.errors import UserError, require, some
 from readability_lightning.core.task import Task
-from readability_lightning.data.tables import PathLike, read_text
+from readability_lightning.data.tables import PathLike
+from readability_lightning.data.text import read_text
 from readability_lightning.tasks import get_task
 
 _PACKAGE = Path(__file__).parents[1]

@@ -2,20 +2,23 @@
 
 import shutil
 from collections.abc import Mapping
+from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from readability_lightning.core.bootstrap import interval, resampled
+from readability_lightning.core.profile import Profile
 from readability_lightning.core.targets import Target
 from readability_lightning.data.folds import training_rows
 from readability_lightning.data.labelled import Labelled
 from readability_lightning.runs.atomic import write_csv, write_json
 from readability_lightning.runs.claim import run_lock
-from readability_lightning.runs.folder import Run, read_json, read_rows
+from readability_lightning.runs.folder import FORMAT, Run
 from readability_lightning.runs.lineage import checksums
+from readability_lightning.runs.out_of_fold import compared
+from readability_lightning.runs.stored import read_json, read_rows
 
 LIBRARIES = ("readability-lightning", "torch", "lightning", "transformers", "tokenizers", "scikit-learn")
 
@@ -29,24 +32,25 @@ def finish_if_complete(run: Run, data: Labelled, against: Mapping[str, Run] | No
         target = write_scores(run, data.target, data.true, kept, last, against or {})
         folds = run.folds["fold"].to_numpy()
         trained = np.any([training_rows(folds, fold) for fold in run.models], axis=0)
-        mean = data.true[trained].mean(0).tolist()
-        seal(run, target=target.to_json(), training_mean=mean, unlabelled=data.unlabelled, **outcome)
+        corpus, true = data.corpus.take(trained), data.true[trained]
+        seal(
+            run,
+            target=target.with_training(true, corpus.unit_texts()).to_json(),
+            training_mean=true.mean(0).tolist(),
+            profile=asdict(Profile.learn([corpus.texts[document] for document in corpus.documents()])),
+            unlabelled=data.unlabelled,
+            textless=data.textless,
+            **outcome,
+        )
 
 
 def seal(run: Run, **outcome: Any) -> None:
     """Write the manifest, which makes the run finished."""
     versions = {name: version(name) for name in LIBRARIES}
-    write_json(run.manifest_file, run.manifest | outcome | {"versions": versions, "checksums": checksums(run)})
+    sealed = {"format": FORMAT, "versions": versions, "checksums": checksums(run)}
+    write_json(run.manifest_file, run.manifest | outcome | sealed)
     run.plan_file.unlink()
     shutil.rmtree(run.unfinished, ignore_errors=True)
-
-
-def aligned(run: Run, rows: pd.DataFrame, columns: list[str]) -> np.ndarray:
-    """Columns of a run's oof.csv for the rows of any run's folds.csv. NaN where it has no such id with that text."""
-    own, oof = run.folds, run.oof
-    hashes = own.set_index(own.columns[0])["text_hash"][oof.iloc[:, 0]]
-    table = oof[columns].set_axis(pd.MultiIndex.from_arrays([oof.iloc[:, 0], hashes]))
-    return table.reindex(pd.MultiIndex.from_arrays([rows.iloc[:, 0], rows["text_hash"]])).to_numpy(float)
 
 
 def _from_folds(run: Run, which: str, shape: tuple[int, ...]) -> np.ndarray:
@@ -77,16 +81,6 @@ def write_scores(
             metrics["last_step"] = target.metrics(true[rows], last[rows], kinds[rows])
         return metrics
 
-    def compare(name: str, other: Run) -> dict[str, Any]:
-        theirs = aligned(other, table, target.columns)
-        rows = scored & ~np.isnan(theirs[:, 0])
-        if not rows.any():
-            return {}
-        before, after = (target.headline(true[rows], values[rows]) for values in (theirs, kept))
-        documents = table["group" if "group" in table else "text_hash"].to_numpy()[rows]
-        gains = np.subtract(*(resampled(target, true[rows], values[rows], documents) for values in (theirs, kept)))
-        return {"name": name, target.metric: before, "gain": before - after, "gain_95": interval(gains)}
-
     def record(fold: int) -> dict[str, Any]:
         return read_json(run.fold(fold).record) if run.fold(fold).finished else {}
 
@@ -94,6 +88,10 @@ def write_scores(
     metrics["folds"] = [
         {"fold": k, **measure(scored & (folds == k)), **record(k)} for k in np.unique(folds[scored]).tolist()
     ]
-    metrics["against"] = [compared for name, other in against.items() if (compared := compare(name, other))]
+    metrics["against"] = [
+        {"name": name, **result}
+        for name, other in against.items()
+        if (result := compared(target, table, true, kept, other))
+    ]
     write_json(run.path / "metrics.json", metrics)
     return target.with_errors(true[scored], kept[scored])

@@ -1,13 +1,14 @@
 """Child processes. Each fold needs its own, since DDP starts its ranks by repeating the command line."""
 
 import os
+import signal
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Mapping
 
-from readability_lightning.core.errors import Failure, UserError
+from readability_lightning.core.errors import LESS_MEMORY, Failure, UserError
 
 SLOT = "READABILITY_LIGHTNING_SLOT"
 """Set in a child: which of the side-by-side jobs it is."""
@@ -17,14 +18,23 @@ def slot() -> int | None:
     return int(os.environ[SLOT]) if SLOT in os.environ else None
 
 
+def later_rank() -> bool:
+    return os.environ.get("LOCAL_RANK", "0") != "0"
+
+
 def die_with_parent() -> None:
-    """A child's standard input is a pipe that closes however the parent ends. DDP's ranks inherit it."""
+    """However the parent ends, leave no orphan: neither a fold's process nor a rank that Lightning started."""
+    parent = os.getppid()
 
     def watch() -> None:
-        os.read(0, 1)
+        if slot() is not None:
+            os.read(0, 1)  # a pipe that closes with the parent, and that a fold's ranks inherit
+        while slot() is None and os.getppid() == parent:
+            time.sleep(0.5)
         os._exit(1)
 
-    threading.Thread(target=watch, daemon=True).start()
+    if slot() is not None or later_rank():
+        threading.Thread(target=watch, daemon=True).start()
 
 
 def launch(commands: Mapping[str, list[str]], jobs: int = 1) -> None:
@@ -52,7 +62,9 @@ def launch(commands: Mapping[str, list[str]], jobs: int = 1) -> None:
     for name, status in failed.items():
         if status == UserError.status:
             raise UserError(f"{name} was refused, for the reason above.")
-        raise Failure(f"{name} failed with status {status}. Finished work is kept: repeat the command to continue.")
+        how = f"was ended by {signal.Signals(-status).name}" if status < 0 else f"failed with status {status}"
+        cause = f"\nThe system kills a process when memory runs out. {LESS_MEMORY}" * (status == -9)
+        raise Failure(f"{name} {how}. Finished work is kept: repeat the command to continue.{cause}")
 
 
 def share_of_machine(place: int, jobs: int) -> dict[str, str]:

@@ -10,6 +10,7 @@ from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import UserError, require
 from readability_lightning.data.folds import Fold, validation_rows
 from readability_lightning.runs.folder import Run
+from readability_lightning.runs.lineage import verify
 from readability_lightning.scoring.inputs import reading_settings
 from readability_lightning.scoring.loading import load
 from readability_lightning.scoring.neural import NetworkScorer
@@ -30,6 +31,7 @@ def loop_command(command: str, args: list[str]) -> dict[str, Any] | pd.DataFrame
     if out is None:
         raise UserError(f"Name the finished run with --out: {command} --out RUN [--data.path FILE].")
     scorer = load(out)
+    scorer.run.refuse_if_exported()
     run, task, trained = scorer.run, scorer.task, scorer.run.config["data"]
     # The run's config is not parsed, since Lightning would import any class path in it.
     cli = TrainingCLI(command, *expand([f"--task={task.name}", *args]), add_options)
@@ -46,7 +48,7 @@ def loop_command(command: str, args: list[str]) -> dict[str, Any] | pd.DataFrame
         corpus = _rows_to_measure(command, run, fold, corpus)
     require(corpus.usable.any(), f"{corpus.source} has no row that can be scored.")
     true = None if command == "predict" else scorer.target.parse(corpus)
-    trainer = cli.new_trainer([], logger=False)
+    trainer = cli.bare_trainer
     if isinstance(scorer, NetworkScorer):
         network = scorer.network(fold)
         module = task.module_class(network, scorer.target, true, corpus.kinds)
@@ -70,6 +72,7 @@ def loop_command(command: str, args: list[str]) -> dict[str, Any] | pd.DataFrame
 
 
 def _rows_to_measure(command: str, run: Run, fold: Fold, corpus: Corpus) -> Corpus:
+    verify(run, ("folds.csv", "inherited.csv"))
     saved, hashes = run.folds, pd.Index(corpus.text_hashes)
     if command == "validate":
         rows = hashes.isin(saved["text_hash"][validation_rows(saved["fold"].to_numpy(), fold)])

@@ -187,7 +187,8 @@ def _member(member: Member, settings: list[str], plan: Plan, options: argparse.N
     if member.pretrain:
         texts: dict[str, Any] = {}
         if pool:
-            texts = dict.fromkeys(reading_settings(plan.task)) | remembered_columns(data, read_table(pool))
+            table = read_table(pool, plan.task.known_names(data, options.pool_data))
+            texts = dict.fromkeys(reading_settings(plan.task)) | remembered_columns(data, table)
             texts |= options.pool_data | {"path": pool, "holdout": 0}
         own = [f"--objective={member.pretrain}", f"--out={into('-backbone')}"]
         settings = [*settings, f"--model.backbone={pretrain_in_child([*settings, *section('data', texts), *own])}"]

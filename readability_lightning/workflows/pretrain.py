@@ -12,7 +12,8 @@ from lightning.pytorch import Trainer
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import UserError, require
 from readability_lightning.core.task import Task
-from readability_lightning.data.tables import PathLike, read_table
+from readability_lightning.data.labelled import training_table
+from readability_lightning.data.tables import PathLike
 from readability_lightning.nn import pretrained
 from readability_lightning.runs.atomic import replacing
 from readability_lightning.runs.claim import check_usable, claim, free_settings, run_lock
@@ -62,7 +63,7 @@ def pretrain_in_child(args: list[str]) -> Path:
 def pretrain_command(args: list[str]) -> Run | None:
     """Every DDP rank runs this. Only the first gets the folder."""
     job = _Job(args)
-    first_rank = job.cli.new_trainer([], logger=False).is_global_zero
+    first_rank = job.cli.bare_trainer.is_global_zero
     if not job.folder.finished:
         job.train()
     if not first_rank:
@@ -88,10 +89,8 @@ def _options(parser: Any) -> None:
 
 def _read(task: Task, cli: TrainingCLI) -> Corpus | list[str]:
     settings = cli.data_settings
-    if settings.path is None:
-        raise UserError("No texts to train on. Name a table or a folder with --data.path.")
     require(not settings.holdout, "`pretrain` reads every text, so it keeps no hold-out. Remove those texts instead.")
-    table = read_table(settings.path)
+    table = training_table(task, settings)
     if cli.config.objective in MASKING:
         texts = list(dict.fromkeys(text for text in task.read_texts(table, settings) if text))
         require(texts, f"{table.name} holds no text.")

@@ -50,7 +50,7 @@ def probe_command(args: list[str]) -> Run:
 
 def _vectors(plan: Plan, encoder: Network) -> np.ndarray:
     """(N, D); 0 in the hold-out."""
-    device = plan.cli.new_trainer([], logger=False).strategy.root_device
+    device = plan.cli.bare_trainer.strategy.root_device
     examples = plan.task.encode(plan.data.corpus, encoder.blueprint)
     examples = sorted((e for e in examples if plan.folds[e.rows[0]] != HOLDOUT), key=lambda e: -len(e.tokens))
     vectors = np.zeros((len(plan.folds), encoder.backbone.state_count * encoder.backbone.width), dtype=np.float32)

@@ -1,16 +1,23 @@
 """`score`."""
 
 import logging
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from readability_lightning.core.errors import require
-from readability_lightning.data.tables import PathLike, locate, text_files
-from readability_lightning.runs.atomic import write_csv
+from readability_lightning.core.corpus import Corpus
+from readability_lightning.core.errors import require, some
+from readability_lightning.core.explanation import Scored
+from readability_lightning.core.progress import progress_bar
+from readability_lightning.data.output import table_writer
+from readability_lightning.data.tables import PathLike
+from readability_lightning.runs.atomic import publishing
+from readability_lightning.scoring.inputs import Chunks
 from readability_lightning.scoring.loading import load
+from readability_lightning.workflows.outputs import check_output
 
 log = logging.getLogger(__name__)
 
@@ -21,39 +28,95 @@ def score(
     *,
     out: PathLike | None = None,
     submission: bool = False,
+    explain: bool = False,
+    weak: str | None = None,
     data: dict[str, Any] | None = None,
     device: str | None = None,
 ) -> pd.DataFrame:
     """Score new texts: one row for each input row, in order.
 
     Args:
-        model: A finished run.
-        inputs: Tables, .txt files of one text each, or folders of those.
-        out: The CSV file to write, in place of standard output.
+        model: A finished run or an export.
+        inputs: Tables, .txt files of one text each, folders of those, or - for standard input.
+        out: The file to write, in place of standard output: .csv, .tsv, .xlsx, .jsonl, .parquet, or .html to explain.
         submission: Write exactly Kaggle's columns.
+        explain: Show the hardest sentences, or the weakest spans and words.
+        weak: What to explain: the class that means weak, or the end of the scale that means hard (low or high).
         data: How to read the inputs, such as --data.text_column body.
         device: A torch device such as cpu or cuda:1. By default, a GPU if there is one.
     """
-    scorer = load(model, device)
-    inputs = [inputs] if isinstance(inputs, str | Path) else inputs
-    corpora = [scorer.read(source, data or {}) for source in inputs]
-    if out is not None:
-        read = [*(corpus.source for corpus in corpora), scorer.run.config["data"]["path"]]
-        _check_output(Path(out), list(map(locate, read)), scorer.run.path)
-    table = pd.concat(map(scorer.predict_corpus, corpora), ignore_index=True)
-    if len(problems := table["problem"][table["problem"] != ""]):
-        log.warning("%d of %d rows were not scored. The first: %s.", len(problems), len(table), problems.iloc[0])
-    if submission:
-        table = table[[scorer.task.id_column, *scorer.target.columns]].rename(columns=scorer.task.submission_names)
-    if out is not None:
-        write_csv(Path(out).resolve(), table)
-    return table
+    scoring = Scoring(model, inputs, out, submission, explain, weak, data, device)
+    chunks = list(scoring)
+    if scoring.out:
+        scoring.write(chunks)
+    return pd.concat([chunk.table for chunk in chunks], ignore_index=True)
 
 
-def _check_output(out: Path, inputs: list[Path], run: Path) -> None:
-    require(out.is_file() or not out.exists(), f"{out} is not a file. Leave out --out to write to standard output.")
-    inputs = [*inputs, *(file for path in inputs if path.is_dir() for file in [*text_files(path), path / "train.csv"])]
-    same = out.exists() and any(path.exists() and out.samefile(path) for path in inputs)
-    require(not same, f"{out} is an input or the training data. Choose another --out.")
-    inside = out.resolve().is_relative_to(run.resolve())
-    require(not inside, f"{out} is in the run's folder, which is never changed. Choose another --out.")
+class Scoring:
+    """`score` as a stream. Whatever can be refused is refused before the first text is scored."""
+
+    def __init__(
+        self,
+        model: PathLike,
+        inputs: Sequence[PathLike],
+        out: PathLike | None,
+        submission: bool,
+        explain: bool,
+        weak: str | None,
+        data: dict[str, Any] | None,
+        device: str | None,
+    ) -> None:
+        self.out = None if out is None else Path(out).expanduser()
+        self._page = self.out is not None and self.out.suffix.lower() in (".html", ".htm")
+        self.explain, self._weak, self._submission = explain or self._page or bool(weak), weak, submission
+        require(
+            not (submission and self.explain), "A submission has Kaggle's columns alone. Explain in another command."
+        )
+        self.scorer, given = load(model, device), data or {}
+        task, run = self.scorer.task, self.scorer.run
+        inputs = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+        if self.out:
+            check_output(self.out, [run], [*inputs, *(given.get(key) for key in task.data_settings.PATHS)])
+        trained = run.config["data"]
+        self._inputs = [Chunks(task, trained, source, given) for source in inputs]
+        self.rows = sum(sum(chunks.sizes) for chunks in self._inputs)
+        self._write_tables = self.out and table_writer(self.out, self.rows)
+
+    def __iter__(self) -> Iterator[Scored]:
+        counts = {"problem": 0, "warning": 0}
+        firsts: dict[str, str] = {}
+        one_chunk = sum(len(chunks.sizes) for chunks in self._inputs) == 1  # then the scorer's own bar is enough
+        with progress_bar("rows", self.rows, "row", delay=3, leave=False, disable=one_chunk) as bar:
+            for corpus in (corpus for chunks in self._inputs for corpus in chunks):
+                table, explanations = self._score(self.scorer.screen(corpus))
+                for column in counts:
+                    if len(noted := table[table[column] != ""]):
+                        counts[column] += len(noted)
+                        firsts.setdefault(column, f"{some(noted.iloc[:1, 0])}: {noted[column].iloc[0]}")
+                if self._submission:
+                    task, columns = self.scorer.task, self.scorer.target.columns
+                    table = table[[task.id_column, *columns]].rename(columns=task.submission_names)
+                yield Scored(table, explanations)
+                bar.update(len(table))
+        for column, what in {"problem": "were not scored", "warning": "are unlike the training data"}.items():
+            if counts[column]:
+                log.warning("%d of %d rows %s. The first is %s.", counts[column], self.rows, what, firsts[column])
+
+    def _score(self, corpus: Corpus) -> Scored:
+        values = self.scorer.values(corpus)
+        table = self.scorer.table(corpus, values)
+        if not self.explain:
+            return Scored(table, [])
+        explanations = self.scorer.task.explain(corpus, values, self.scorer, self._weak)
+        notes = {row: note for explanation in explanations for row, note in explanation.notes.items()}
+        return Scored(table.assign(explanation=[notes.get(row, "") for row in range(len(table))]), explanations)
+
+    def write(self, chunks: Iterable[Scored]) -> None:
+        assert self.out and self._write_tables
+        with publishing(self.out) as file:
+            if self._page:
+                from readability_lightning.reporting.explained import write_page
+
+                write_page(self.scorer.run.path.resolve().name, chunks, file)
+            else:
+                self._write_tables((chunk.table for chunk in chunks), file)

@@ -16,11 +16,12 @@ from readability_lightning.runs import lineage
 from readability_lightning.runs.atomic import replacing, write_csv, write_json, write_values
 from readability_lightning.runs.claim import working_on
 from readability_lightning.runs.folder import Run
+from readability_lightning.runs.out_of_fold import aligned
 from readability_lightning.scoring.inputs import check_given
 from readability_lightning.scoring.loading import load
 from readability_lightning.scoring.scorer import Outputs, Scorer
 from readability_lightning.scoring.stacked import TREES
-from readability_lightning.workflows.finish import aligned, finish_if_complete
+from readability_lightning.workflows.finish import finish_if_complete
 from readability_lightning.workflows.parents import claim_on, reread
 
 

@@ -20,7 +20,8 @@ from readability_lightning.data.folds import HOLDOUT, Fold
 from readability_lightning.data.pool import clean_pool
 from readability_lightning.runs import lineage
 from readability_lightning.runs.atomic import write_json, write_values
-from readability_lightning.runs.folder import FoldFolder, Run, read_json, read_rows
+from readability_lightning.runs.folder import FoldFolder, Run
+from readability_lightning.runs.stored import read_json, read_rows
 from readability_lightning.scoring.inputs import read_like
 from readability_lightning.scoring.loading import load
 from readability_lightning.training.fold import assemble, build_network, train_fold
@@ -128,7 +129,7 @@ def start(plan: Plan) -> None:
 def set_lessons(plan: Plan, teacher: Run, texts: Corpus, rows: dict[Fold, np.ndarray]) -> None:
     """For each fold, have that fold's teacher label its `rows` of `texts`."""
     write_json(plan.run.unfinished / LESSON, texts.to_json())
-    device = str(plan.cli.new_trainer([], logger=False).strategy.root_device)
+    device = str(plan.cli.bare_trainer.strategy.root_device)
     for fold in plan.run.pending():
         if not (path := plan.run.fold(fold).soft_labels).exists():
             scorer, values = load(teacher, device), np.full((len(texts), plan.data.true.shape[1]), np.nan)

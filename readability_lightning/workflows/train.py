@@ -70,7 +70,7 @@ def cv_command(args: list[str]) -> Run | None:
 
 
 def _in_this_process(plan: Plan, fold: Fold) -> Run | None:
-    first_rank = plan.cli.new_trainer([], logger=False).is_global_zero
+    first_rank = plan.cli.bare_trainer.is_global_zero
     if fold in plan.pending():
         module, datamodule = assemble(plan.cli, plan.task, plan.data, plan.folds, fold)
         plan.claim()
@@ -90,7 +90,7 @@ def check_children(plan: Plan) -> None:
         "`pseudo-label` and `distill` run on one machine, without a launcher.",
     )
     if plan.pending():
-        plan.cli.new_trainer([], logger=False)
+        _ = plan.cli.bare_trainer
         pretrained.load_config(plan.cli.model_settings.backbone, None)
 
 

@@ -4,7 +4,7 @@ from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.table import Table
 from readability_lightning.core.targets import Categorical
 from readability_lightning.core.task import Task
-from readability_lightning.tasks.discourse import encoding, features, schema
+from readability_lightning.tasks.discourse import encoding, explaining, features, schema
 from readability_lightning.tasks.discourse.settings import DiscourseData, DiscourseModel
 
 KAGGLE_CLASSES = ("Ineffective", "Adequate", "Effective")
@@ -12,14 +12,17 @@ KAGGLE_CLASSES = ("Ineffective", "Adequate", "Effective")
 
 class Discourse(Task):
     id_column = "discourse_id"
+    columns = schema.COLUMNS
     traced = True
     data_settings = DiscourseData
     model_settings = DiscourseModel
 
     read = staticmethod(schema.read)
+    document_keys = staticmethod(schema.essay_keys)
     learn_facts = staticmethod(encoding.learn_facts)
     screen = staticmethod(encoding.screen)
     encode = staticmethod(encoding.encode)
+    explain = staticmethod(explaining.explain)
     tag = staticmethod(encoding.tag)
     trace = staticmethod(features.trace)
     stacking_features = staticmethod(features.stacking_features)

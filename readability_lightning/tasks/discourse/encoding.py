@@ -4,7 +4,6 @@ The essay is cut at every span edge and the pieces are tokenised apart. Each spa
 tokens exactly, whatever a tokenizer does with offsets, and text cannot pose as a marker token.
 """
 
-import re
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -16,6 +15,7 @@ from readability_lightning.core.errors import require, some
 from readability_lightning.core.table import loose
 from readability_lightning.core.task import Blueprint
 from readability_lightning.core.tokenizer import Tokenizer
+from readability_lightning.data.prose import paragraph_breaks, unwrapped
 from readability_lightning.tasks.discourse.settings import DiscourseModel
 
 MAX_TYPES = 200
@@ -114,18 +114,10 @@ def in_paragraphs(text: str) -> str:
     return "\n".join(" ".join(text[start:end].split()) for start, end in pairwise(cuts))
 
 
-def paragraph_breaks(text: str) -> set[int]:
-    """Where paragraphs start. If any blank line parts them, single line breaks are only wrapping."""
-    runs = [run for run in re.finditer(r"\s+", text) if run.start() > 0 and run.end() < len(text)]
-    lines = {run.end(): len(re.findall(r"\r\n|[\r\n]", run[0])) for run in runs}
-    least = 2 if any(count > 1 for count in lines.values()) else 1
-    return {position for position, count in lines.items() if count >= least}
-
-
 def _encode_essay(text: str, rows: np.ndarray, places: np.ndarray, kinds: np.ndarray, blueprint: Blueprint) -> Example:
     facts, breaks = blueprint.facts, paragraph_breaks(text)
     cuts = sorted({0, len(text), *breaks, *places.flatten().tolist()})
-    pieces = {start: piece for start, end in pairwise(cuts) if (piece := " ".join(text[start:end].split()))}
+    pieces = {start: piece for start, end in pairwise(cuts) if (piece := unwrapped(text[start:end]))}
     encoded = dict(zip(pieces, blueprint.tokenizer.encode([f" {piece}" for piece in pieces.values()]), strict=True))
     tokens: list[int] = []
     opening, closing = np.zeros_like(places), np.zeros_like(places)

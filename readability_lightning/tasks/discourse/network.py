@@ -26,8 +26,10 @@ class AcrossSpans(nn.Module):
 
     def forward(self, spans: Tensor, batch: Batch) -> Tensor:
         """(U, H) → (U, H)."""
-        length = batch.members["text"].sizes[:, None].log() - 3.5  # about 0 for a sentence or two
+        length = batch.members["text"].sizes[:, None].float().log() - 3.5  # about 0 for a sentence or two
         inputs = torch.cat([spans, self.types(batch.features["kind"]), length], dim=1)
+        if len(batch.units_per_document) == 1:  # as in an export, which cannot hold packed sequences
+            return spans + self.back(self.recurrent(inputs[:, None])[0][:, 0])
         outputs, _ = self.recurrent(pack_sequence(list(inputs.split(batch.units_per_document)), enforce_sorted=False))
         return spans + self.back(torch.cat(unpack_sequence(outputs)))
 
@@ -70,7 +72,7 @@ class TaskNetwork(Network):
 
     def forward(self, batch: Batch) -> Tensor:
         """(S, U, K) logits, for S dropout samples in training and one otherwise."""
-        return self._logits(self.backbone(batch), batch)
+        return self._logits(self.states(batch), batch)
 
     def _logits(self, states: Tensor, batch: Batch) -> Tensor:
         with full_precision(states):
@@ -81,11 +83,8 @@ class TaskNetwork(Network):
             logits = self.output(self.dropout(spans.expand(samples, -1, -1)))
             return logits + self.length_prior(batch) if self.length_prior else logits
 
-    def predict(self, batch: Batch) -> Tensor:
-        return self(batch)[0].softmax(-1)
+    def read_units(self, states: Tensor, batch: Batch) -> Tensor:
+        return self._logits(states, batch)[0].softmax(-1)
 
-    def predict_in_detail(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        states = self.backbone(batch)
-        with full_precision(states):
-            tokens = self.output(states)[batch.members["text"].token]
-        return self._logits(states, batch)[0].softmax(-1), tokens.softmax(-1)
+    def read_tokens(self, states: Tensor) -> Tensor:
+        return self.output(states).softmax(-1)

@@ -1,18 +1,31 @@
 """A table of spans: one unit a row, one document an essay."""
 
+import os
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
-from readability_lightning.core.corpus import Corpus
+from readability_lightning.core.corpus import NO_TEXT, Corpus
 from readability_lightning.core.errors import require, some
-from readability_lightning.core.table import Table, loose
+from readability_lightning.core.table import Table, loose, maybe_numbers
 from readability_lightning.core.targets import vocabulary
-from readability_lightning.data.tables import locate, read_text, text_files
+from readability_lightning.data.tables import locate
+from readability_lightning.data.text import read_text
 from readability_lightning.tasks.discourse.settings import DiscourseData
 from readability_lightning.tasks.discourse.spans import Range, place_spans
 
 TYPES = ("discourse_type", "type")
 ESSAY_TEXTS = ("full_text", "essay_text", "essay")
+ESSAY_IDS = ("essay_id", "essay_id_comp", "id")
+COLUMNS = {
+    "text_column": ("discourse_text", "text"),
+    "type_column": TYPES,
+    "target_column": ("discourse_effectiveness", "label", "target"),
+    "id_column": ("discourse_id", "span_id"),
+    "essay_text_column": ESSAY_TEXTS,
+    "essay_id_column": ESSAY_IDS,
+}
 
 
 def read(table: Table, settings: DiscourseData, labelled: bool) -> Corpus:
@@ -21,7 +34,7 @@ def read(table: Table, settings: DiscourseData, labelled: bool) -> Corpus:
     labels = _labels(table, settings) if labelled else []
     documents, names, essays, missing = _essays(table, settings)
     offsets = _offsets(table)
-    usual = ("discourse_text", "text")
+    usual = COLUMNS["text_column"]
     if any(offsets) and table.optional("text_column", settings.text_column, usual) is None:
         require(
             not any("\r\n" in essay for essay in essays),
@@ -42,13 +55,13 @@ def read(table: Table, settings: DiscourseData, labelled: bool) -> Corpus:
             elif document in missing:
                 problems[row] = missing[document]
             else:
-                problems[row] = "the span is not in its essay" if spans[row].strip() else "the span has no text"
+                problems[row] = "the span is not in its essay" if spans[row].strip() else NO_TEXT
     return Corpus.of(
         table,
         essays,
         labels,
         names=names,
-        id=table.ids(settings.id_column, ("discourse_id", "span_id")),
+        id=table.ids(settings.id_column, COLUMNS["id_column"]),
         document=documents,
         kind=kinds,
         group=table.optional("group_column", settings.group_column),
@@ -70,15 +83,15 @@ def read_essays(table: Table, settings: DiscourseData) -> list[str]:
 def _labels(table: Table, settings: DiscourseData) -> list["pd.Series[str]"]:
     if settings.soft_label_columns:
         return [table.column("soft_label_columns", name) for name in settings.soft_label_columns]
-    return [table.column("target_column", settings.target_column, ("discourse_effectiveness", "label", "target"))]
+    return [table.column("target_column", settings.target_column, COLUMNS["target_column"])]
 
 
 def _offsets(table: Table) -> list[Range | None]:
     """Kaggle writes them as floats."""
-    columns = [table.find(name) for name in ("discourse_start", "discourse_end")]
-    if any(column is None for column in columns):
+    start, end = table.find("discourse_start"), table.find("discourse_end")
+    if start is None or end is None:
         return [None] * len(table.cells)
-    starts, ends = (pd.to_numeric(column, errors="coerce") for column in columns)
+    starts, ends = maybe_numbers(start), maybe_numbers(end)
     return [(int(a), int(b)) if 0 <= a < b < np.inf else None for a, b in zip(starts, ends, strict=True)]
 
 
@@ -86,19 +99,22 @@ def _slice(essay: str, given: Range | None) -> str:
     return essay[given[0] : given[1]] if given and given[1] <= len(essay) else ""
 
 
-def _essays(table: Table, settings: DiscourseData) -> tuple[np.ndarray, list[str], list[str], dict[int, str]]:
-    """Each row's essay as a number, the essays' ids, the essays, and why any of them is missing."""
-    usual_ids = ("essay_id", "essay_id_comp", "id")
+def essay_keys(table: Table, settings: DiscourseData) -> "pd.Series[str]":
+    """For each row, its essay's id or else its text."""
     texts = table.optional("essay_text_column", settings.essay_text_column, ESSAY_TEXTS)
     if texts is None:
-        documents, names = pd.factorize(
-            table.column("essay_id_column", settings.essay_id_column, usual_ids).str.strip()
-        )
-        return documents, list(names), *_from_folder(table, settings, list(names))
+        return table.column("essay_id_column", settings.essay_id_column, ESSAY_IDS).str.strip()
     # Beside a text column, a bare `id` may as well be the span's.
-    ids = table.optional("essay_id_column", settings.essay_id_column, usual_ids[:-1])
-    ids = texts if ids is None else ids.str.strip().where(ids.str.strip() != "", texts)
-    documents, names = pd.factorize(ids)
+    ids = table.optional("essay_id_column", settings.essay_id_column, ESSAY_IDS[:-1])
+    return texts if ids is None else ids.str.strip().where(ids.str.strip() != "", texts)
+
+
+def _essays(table: Table, settings: DiscourseData) -> tuple[np.ndarray, list[str], list[str], dict[int, str]]:
+    """Each row's essay as a number, the essays' ids, the essays, and why any of them is missing."""
+    documents, names = pd.factorize(essay_keys(table, settings))
+    texts = table.optional("essay_text_column", settings.essay_text_column, ESSAY_TEXTS)
+    if texts is None:
+        return documents, list(names), *_from_folder(table, settings, list(names))
     essays = [""] * len(names)
     for line, document, text in zip(texts.index, documents, texts, strict=True):
         essays[document] = essays[document] or (text if text.strip() else "")  # one of an essay's rows is enough
@@ -120,9 +136,12 @@ def _from_folder(table: Table, settings: DiscourseData, names: list[str]) -> tup
         + ".\nAdd a column full_text, or name a folder of <essay id>.txt files with --data.essays.",
     )
     assert folder is not None
-    # An id is looked up, never joined to a path, so it cannot reach outside the folder.
-    files = {path.stem: path for path in text_files(folder)}
-    missing = {
-        i: f"there is no essay file {some([name + '.txt'])}" for i, name in enumerate(names) if name not in files
-    }
-    return [read_text(files[name]) if name in files else "" for name in names], missing
+    files = [_essay_file(folder, name) for name in names]
+    missing = {i: f"there is no essay file {some([names[i] + '.txt'])}" for i, file in enumerate(files) if not file}
+    return [read_text(file) if file else "" for file in files], missing
+
+
+def _essay_file(folder: Path, name: str) -> Path | None:
+    """An id that is a path names no file, so it cannot reach outside the folder."""
+    plain = [file for file in (f"{name}.txt", f"{name}.TXT") if Path(file).name == file and not file.startswith(".")]
+    return next((folder / file for file in plain if os.path.isfile(folder / file)), None)  # noqa: PTH113 (never raises)

@@ -5,17 +5,19 @@ from typing import ClassVar
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.targets import Continuous
 from readability_lightning.core.task import Task
-from readability_lightning.tasks.readability import encoding, schema
+from readability_lightning.tasks.readability import encoding, explaining, schema
 from readability_lightning.tasks.readability.settings import ReadabilityModel
 
 
 class Readability(Task):
+    columns = schema.COLUMNS
     submission_names: ClassVar = {"score": "target"}
     model_settings = ReadabilityModel
 
     read = staticmethod(schema.read)
     learn_facts = staticmethod(encoding.learn_facts)
     encode = staticmethod(encoding.encode)
+    explain = staticmethod(explaining.explain)
 
     def learn_target(self, corpus: Corpus) -> Continuous:
         return Continuous.learn(corpus)

@@ -8,6 +8,7 @@ from readability_lightning.core.corpus import Corpus, Example
 from readability_lightning.core.targets import bin_edges
 from readability_lightning.core.task import Blueprint
 from readability_lightning.core.tokenizer import Tokenizer
+from readability_lightning.data.prose import unwrapped
 from readability_lightning.tasks.readability.settings import ReadabilityModel
 
 
@@ -16,7 +17,7 @@ def learn_facts(
 ) -> dict[str, Any]:
     """The network works in standard deviations from the mean, so that one recipe fits every scale."""
     mean, deviation = float(true.mean()), float(true.std()) or 1.0
-    benchmark = [training.texts[i] for i in training.units["document"][training.units["always_train"]]]
+    benchmark = [unwrapped(training.texts[i]) for i in training.units["document"][training.units["always_train"]]]
     return {
         "mean": mean,
         "deviation": deviation,
@@ -31,5 +32,5 @@ def whole_text(tokens: np.ndarray, rows: np.ndarray) -> Example:
 
 def encode(corpus: Corpus, blueprint: Blueprint) -> list[Example]:
     documents = corpus.documents()
-    tokens = blueprint.tokenizer.encode([corpus.texts[document] for document in documents])
+    tokens = blueprint.tokenizer.encode([unwrapped(corpus.texts[document]) for document in documents])
     return list(map(whole_text, tokens, documents.values()))

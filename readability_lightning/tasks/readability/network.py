@@ -29,7 +29,6 @@ class TaskNetwork(Network):
         super().__init__(model, blueprint)
         settings, facts, width = blueprint.settings, blueprint.facts, self.backbone.width
         self.mean, self.deviation = facts["mean"], facts["deviation"]
-        self.across_layers = None
         if settings.layer_pooling != "last":
             self.across_layers = LayerPooling(settings.layer_pooling, self.backbone.state_count)
             width *= self.across_layers.widening
@@ -46,7 +45,7 @@ class TaskNetwork(Network):
         self.register_buffer("offset", torch.zeros(()))
 
     def forward(self, batch: Batch) -> Output:
-        score, bin_logits = self._heads(self.backbone(batch, self.across_layers), batch)
+        score, bin_logits = self._heads(self.states(batch), batch)
         return Output(score + (self._anchor() if self.training else self.offset), bin_logits)
 
     def _heads(self, states: Tensor, batch: Batch) -> Output:
@@ -59,7 +58,7 @@ class TaskNetwork(Network):
         if self.benchmark is None:
             return torch.zeros_like(self.offset)
         batch = self.benchmark.to(self.offset.device)
-        return self.standardise(0.0) - self._heads(self.backbone(batch, self.across_layers), batch).score[0]
+        return self.standardise(0.0) - self._heads(self.states(batch), batch).score[0]
 
     def settle(self) -> None:
         with torch.no_grad():
@@ -69,13 +68,10 @@ class TaskNetwork(Network):
         return (true - self.mean) / self.deviation
 
     def _on_scale(self, score: Tensor) -> Tensor:
-        return score[:, None] * self.deviation + self.mean
+        return (score + self.offset) * self.deviation + self.mean
 
-    def predict(self, batch: Batch) -> Tensor:
-        return self._on_scale(self(batch).score)
+    def read_units(self, states: Tensor, batch: Batch) -> Tensor:
+        return self._on_scale(self.score(self.across_tokens(states, batch.members["text"])))
 
-    def predict_in_detail(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        states = self.backbone(batch, self.across_layers)
-        with full_precision(states):
-            tokens = self.score(states)[batch.members["text"].token, 0]
-        return self._on_scale(self._heads(states, batch).score + self.offset), self._on_scale(tokens + self.offset)
+    def read_tokens(self, states: Tensor) -> Tensor:
+        return self._on_scale(self.score(states))

@@ -1,28 +1,34 @@
 """A table of rated texts: one document and one unit a row."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
-from readability_lightning.core.corpus import Corpus
+from readability_lightning.core.corpus import NO_TEXT, Corpus
 from readability_lightning.core.settings import DataSettings
-from readability_lightning.core.table import Table
+from readability_lightning.core.table import Table, maybe_numbers
+
+COLUMNS = {"text_column": ("excerpt", "text"), "target_column": ("target", "BT_easiness"), "id_column": ("id",)}
+"""Kaggle's names, and the CLEAR corpus's."""
 
 
 def read(table: Table, settings: DataSettings, labelled: bool) -> Corpus:
-    # A score must not depend on line ends, wrapping or indentation.
-    texts = [" ".join(text.split()) for text in table.column("text_column", settings.text_column, ("excerpt", "text"))]
-    labels = [table.column("target_column", settings.target_column, ("target",))] if labelled else []
-    return Corpus.of(
+    written = table.column("text_column", settings.text_column, COLUMNS["text_column"]).tolist()
+    texts = [" ".join(text.split()) for text in written]
+    labels = [table.column("target_column", settings.target_column, COLUMNS["target_column"])] if labelled else []
+    corpus = Corpus.of(
         table,
         texts,
         labels,
-        names=table.given_ids(settings.id_column, ("id",)),
-        id=table.ids(settings.id_column, ("id",)),
+        names=table.given_ids(settings.id_column, COLUMNS["id_column"]),
+        id=table.ids(settings.id_column, COLUMNS["id_column"]),
         document=np.arange(len(texts)),
         group=table.optional("group_column", settings.group_column),
         always_train=_benchmark(table, texts, labels[0]) if labelled else None,
-        problem=["" if text else "the text is empty" for text in texts],
+        problem=["" if text else NO_TEXT for text in texts],
     )
+    return replace(corpus, written=written)
 
 
 def _benchmark(table: Table, texts: list[str], targets: "pd.Series[str]") -> np.ndarray | None:
@@ -30,9 +36,9 @@ def _benchmark(table: Table, texts: list[str], targets: "pd.Series[str]") -> np.
 
     Where several texts have no error, their raters merely agreed.
     """
-    errors = table.find("standard_error")
+    errors = table.find("standard_error", "s.e.", "BT s.e.")
     if errors is None:
         return None
-    exact = (pd.to_numeric(errors, errors="coerce") == 0).to_numpy()
+    exact = maybe_numbers(errors) == 0
     one_text = len({texts[row] for row in np.flatnonzero(exact)}) == 1
-    return exact if one_text and (pd.to_numeric(targets[exact], errors="coerce") == 0).all() else None
+    return exact if one_text and (maybe_numbers(targets[exact]) == 0).all() else None

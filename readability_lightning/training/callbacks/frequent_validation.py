@@ -2,25 +2,33 @@
 
 import math
 import sys
-from typing import Any
+from typing import Any, Literal
 
 from lightning.pytorch import Callback, Trainer
 
 from readability_lightning.core.errors import require
+
+BUDGET = 0.2
+"""The most that validation may cost, as a share of the training, unless a number of steps is given."""
+STEP_COST = 3
+"""A training batch, in validation batches."""
 
 
 class FrequentValidation(Callback):
     """Validate every so many optimiser steps, and always on the final weights.
 
     Args:
-        every: Optimiser steps between validations. null validates at the end of each epoch.
+        every: Optimiser steps between validations. `auto` is as often as adds a fifth to the time, and null is
+            at the end of each epoch that this allows.
         when_below: Pairs of a score and the steps between validations while the latest score is
             below it, such as [[0.50, 16], [0.48, 4]].
     """
 
-    def __init__(self, every: int | None = None, when_below: list[tuple[float, int]] | None = None) -> None:
+    def __init__(
+        self, every: int | Literal["auto"] | None = None, when_below: list[tuple[float, int]] | None = None
+    ) -> None:
         self.every, self.when_below = every, when_below or []
-        paces = [steps for _, steps in self.when_below] + ([] if every is None else [every])
+        paces = [steps for _, steps in self.when_below] + ([every] if isinstance(every, int) else [])
         require(all(steps >= 1 for steps in paces), "Steps between validations must be 1 or more.")
         self._score, self._validated_at = math.inf, 0
         self._step_before = 0
@@ -35,11 +43,13 @@ class FrequentValidation(Callback):
         trainer.val_check_batch = 1 if due else sys.maxsize
 
     def _due(self, trainer: Trainer) -> bool:
-        step = trainer.global_step
-        if step >= trainer.estimated_stepping_batches or (self.every is None and trainer.is_last_batch):
+        step, last = trainer.global_step, trainer.estimated_stepping_batches
+        affordable = sum(trainer.num_val_batches) / (BUDGET * STEP_COST * trainer.accumulate_grad_batches)
+        timely = self.every == "auto" or (self.every is None and trainer.is_last_batch)
+        if step >= last or (timely and min(step - self._validated_at, last - step) >= affordable):
             return True
-        pace = min([self.every or math.inf, *(steps for below, steps in self.when_below if self._score < below)])
-        return step - self._validated_at >= pace
+        fixed = self.every if isinstance(self.every, int) else math.inf
+        return step - self._validated_at >= min([fixed, *(n for below, n in self.when_below if self._score < below)])
 
     def on_validation_end(self, trainer: Trainer, pl_module: Any) -> None:
         if not trainer.sanity_checking:

@@ -82,5 +82,6 @@ class Monitor(Callback):
             logger.log_metrics(scalars, trainer.global_step)
             if improved and isinstance(logger, TensorBoardLogger):
                 figure = Figure(figsize=(5, 5), layout="constrained")
-                pl_module.target.plot(figure.subplots(), pl_module.true[pl_module.latest.rows], pl_module.latest.values)
+                draw, *_ = pl_module.target.plots().values()
+                draw(figure.subplots(), pl_module.true[pl_module.latest.rows], pl_module.latest.values)
                 logger.experiment.add_figure("val/predicted_against_true", figure, trainer.global_step)

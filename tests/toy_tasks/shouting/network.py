@@ -10,10 +10,10 @@ class TaskNetwork(Network):
         self.output = nn.Linear(self.backbone.width, blueprint.outputs)
 
     def forward(self, batch):
-        return self.output(mean_pool(self.backbone(batch), batch.members["text"]))
+        return self.output(mean_pool(self.states(batch), batch.members["text"]))
 
-    def predict(self, batch):
-        return self(batch).softmax(1)
+    def read_units(self, states, batch):
+        return self.output(mean_pool(states, batch.members["text"])).softmax(1)
 
-    def predict_in_detail(self, batch):
-        return self.predict(batch), self.output(self.backbone(batch)).softmax(1)
+    def read_tokens(self, states):
+        return self.output(states).softmax(1)

@@ -1,0 +1,71 @@
+"""Why a document got its score, in a form that the terminal and the page both show."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import pandas as pd
+
+from readability_lightning.core.corpus import Corpus
+from readability_lightning.core.targets import Target
+
+
+class Part(NamedTuple):
+    """A sentence or a span."""
+
+    start: int
+    end: int
+    value: float
+    """What `Explanation.measure` names."""
+    shade: float
+    """From 1, the hardest or weakest, to -1."""
+    caption: str = ""
+    words: Sequence[tuple[int, int]] = ()
+    """The characters of its weakest words, weakest first."""
+
+
+@dataclass(frozen=True)
+class Explanation:
+    name: str
+    text: str
+    measure: str
+    parts: list[Part]
+    """The hardest or weakest first."""
+    notes: dict[int, str]
+    """For each of the document's rows, by position in the corpus, the gist of it."""
+    legend: tuple[str, str]
+    """What a shade of 1 means, and one of -1."""
+
+    def quote(self, start: int, end: int) -> str:
+        return " ".join(self.text[start:end].split())
+
+
+class Scored(NamedTuple):
+    """Some rows of the input."""
+
+    table: pd.DataFrame
+    explanations: list[Explanation]
+
+    def about(self, explanation: Explanation) -> list[str]:
+        """What the table says of a document as a whole: its warning, and the numbers of one that has a single row."""
+        rows = self.table.iloc[list(explanation.notes)]
+        numbers = rows.select_dtypes("number").iloc[0].dropna().items() if len(rows) == 1 else []
+        return [
+            text for text in (", ".join(f"{k} {round(v, 2):g}" for k, v in numbers), rows["warning"].iloc[0]) if text
+        ]
+
+    def unscored(self) -> list[tuple[str, str]]:
+        """Ids and problems."""
+        rows = self.table[self.table["problem"] != ""]
+        return list(zip(rows.iloc[:, 0], rows["problem"], strict=True))
+
+
+class Model(Protocol):
+    """What a task may ask of a scorer, in order to explain it."""
+
+    target: Target
+
+    def whole(self, corpus: Corpus) -> np.ndarray: ...
+
+    def by_word(self, corpus: Corpus, words: list[list[str]]) -> list[np.ndarray]: ...

@@ -1,0 +1,206 @@
+"""Each kind of file as a row of names, then numbered rows of text. Only a workbook is held in memory whole."""
+
+import csv
+import datetime
+import json
+import math
+import zipfile
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice, tee
+from pathlib import Path
+from typing import Any
+
+from readability_lightning.core.errors import UserError, first_line, require, some
+from readability_lightning.data.header import LOOKAHEAD, Header, find_header
+from readability_lightning.data.text import MAX_CHARACTERS, TOO_LONG, check_size, lines, open_text, read_text
+
+Row = tuple[int, list[str]]
+
+MAX_WHOLE_BYTES = 2 * 10**9
+"""Of a workbook when unpacked, or of a JSON array."""
+
+
+@dataclass
+class Rows:
+    names: list[str]
+    body: Iterator[Row]
+    decimal: str = "."
+    """The decimal mark that goes with the file's delimiter."""
+    notes: list[str] = field(default_factory=list)
+    """What was assumed or skipped."""
+
+
+def as_text(value: Any) -> str:
+    """A typed cell as a CSV file would have it. Workbooks store the id 411 as 411.0."""
+    if isinstance(value, float):
+        return "" if math.isnan(value) else str(int(value)) if value.is_integer() and abs(value) < 1e16 else repr(value)
+    if isinstance(value, datetime.date):
+        return value.isoformat()
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return "" if value is None else str(value).encode(errors="replace").decode()  # JSON can spell half a character
+
+
+def _filled(row: Row) -> bool:
+    return any(cell.strip() for cell in row[1])
+
+
+def _head(rows: Iterable[Row]) -> list[list[str]]:
+    return [cells for _, cells in islice(filter(_filled, rows), LOOKAHEAD)]
+
+
+def _below_header(rows: Iterator[Row], header: Header, path: Path) -> Rows:
+    *titles, (_, names) = list(islice(filter(_filled, rows), header.position + 1)) or [(0, [])]
+
+    def body() -> Iterator[Row]:
+        blank: list[Row] = []
+        for line, cells in rows:
+            if not _filled((line, cells)):
+                if len(names) == 1:  # here a blank line is an empty text, and dropping it would shift the rows below
+                    blank.append((line, [""]))
+                continue
+            if len(cells) != len(names):
+                raise UserError(
+                    f"{path}, line {line}: {len(cells)} cells, but the header names {len(names)} columns "
+                    f"({some(names)}).\nA cell that holds the delimiter needs quotation marks."
+                )
+            yield from [*blank, (line, cells)]
+            blank.clear()
+
+    skipped = some(" ".join(cells).strip() for _, cells in titles)
+    return Rows(names, body(), notes=[f"skipped {skipped} above the column names"] * bool(titles))
+
+
+def _split(text: Iterable[str], delimiter: str, path: Path) -> Iterator[Row]:
+    # pandas pads short rows, shifts long ones and reports no line numbers.
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_CHARACTERS))
+    reader, line = csv.reader(text, delimiter=delimiter, strict=True), 1
+    try:
+        for cells in reader:
+            yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        cause = TOO_LONG if "field limit" in str(error) else f"{error}."
+        raise UserError(f"{path}, line {line}: {cause} Check the quotation marks in that row.") from None
+
+
+def _layout(path: Path, known: Collection[str]) -> tuple[Header, str, list[list[str]], str]:
+    """The likeliest header, its delimiter, the first rows, and the encoding."""
+    with open_text(path) as file:
+        layouts = []
+        for delimiter, start in zip(",;\t", tee(lines(file, path), 3), strict=True):
+            head: list[list[str]] = []
+            with suppress(UserError):  # if this is the delimiter, reading will say so again
+                head.extend(cells for _, cells in islice(filter(_filled, _split(start, delimiter, path)), LOOKAHEAD))
+            layouts.append((find_header(head, known), delimiter, head, file.encoding))
+    return max(layouts, key=lambda layout: layout[0][:4])
+
+
+def is_table(path: Path, known: Collection[str], piped: bool) -> bool:
+    """For standard input and .txt files, which may as well be prose. In prose a space follows a comma."""
+    header, delimiter, head, _ = _layout(path, known)
+    if len(head) < header.position + 2 or header.known > 1:
+        return len(head) > header.position + 1
+    names = [name for name in head[header.position] if name]
+    if header.several:
+        plain = not any(name.startswith(" ") or len(name.split()) > 4 for name in names)
+        return header.regular and header.position == 0 and plain and (piped or delimiter == "\t")
+    return piped and header.known > 0 and header.position == 0
+
+
+def delimited(path: Path, known: Collection[str]) -> Rows:
+    header, delimiter, _, encoding = _layout(path, known)
+
+    def rows() -> Iterator[Row]:
+        with open_text(path) as file:
+            yield from _split(lines(file, path), delimiter, path)
+
+    table = _below_header(rows(), header, path)
+    table.decimal = "," if delimiter == ";" else "."
+    table.notes += ["read as Windows-1252, since it is not UTF-8"] * (encoding == "windows-1252")
+    return table
+
+
+def workbook(path: Path, known: Collection[str]) -> Rows:
+    """The first visible sheet of those with the most known names."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            check_size(path, sum(member.file_size for member in archive.infolist()), MAX_WHOLE_BYTES)
+    try:
+        with path.open("rb") as file:
+            book = CalamineWorkbook.from_filelike(file)
+        names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+        sheets = {name: sheet for name in names if (sheet := book.get_sheet_by_name(name)).start}
+    except CalamineError as error:
+        raise UserError(f"{path} is not a workbook: {first_line(error)}. Save it as .xlsx, .csv or .txt.") from None
+    require(sheets, f"{path} is empty.")
+
+    def rows(name: str) -> Iterator[Row]:
+        return ((line, list(map(as_text, cells))) for line, cells in enumerate(sheets[name].iter_rows(), 1))
+
+    headers = {name: find_header(_head(rows(name)), known) for name in sheets}
+    chosen = max(headers, key=lambda name: headers[name][:2])
+    table = _below_header(rows(chosen), headers[chosen], path)
+    table.notes += [f"read the sheet {some([chosen])} alone, of {some(sheets)}"] * (len(sheets) > 1)
+    return table
+
+
+def parquet(path: Path) -> Rows:
+    from pyarrow import ArrowException
+    from pyarrow.parquet import ParquetFile
+
+    def rows() -> Iterator[list[Any]]:
+        try:
+            with ParquetFile(path, pre_buffer=False, buffer_size=2**20) as file:
+                groups = map(file.metadata.row_group, range(file.num_row_groups))
+                check_size(path, sum(group.total_byte_size for group in groups))
+                yield file.schema_arrow.names
+                for batch in file.iter_batches(256, use_threads=False):
+                    yield from map(list, zip(*(column.to_pylist() for column in batch.columns), strict=True))
+        except (ArrowException, OSError) as error:
+            raise UserError(f"{path} is not readable Parquet: {first_line(error)}") from None
+
+    values = rows()
+    return Rows(next(values), ((line, list(map(as_text, row))) for line, row in enumerate(values, 1)))
+
+
+def opening(path: Path) -> str:
+    """A file's first characters, without whitespace."""
+    with open_text(path) as file:
+        return "".join(file.read(4096).split())
+
+
+def json_records(path: Path) -> Rows:
+    """An object a line, or one array of them. Numbers keep their spelling, since they may be ids."""
+
+    def parse(text: str, line: int) -> Any:
+        try:
+            return json.loads(text, parse_int=str, parse_float=str, parse_constant=float)
+        except (ValueError, RecursionError) as error:
+            raise UserError(f"{path}, line {line}: not JSON ({first_line(error)}). Write one object a line.") from None
+
+    def records() -> Iterator[tuple[int, dict[str, Any]]]:
+        with open_text(path) as file:
+            if array:
+                check_size(path, path.stat().st_size, MAX_WHOLE_BYTES)
+                parsed: Iterable[tuple[int, Any]] = enumerate(parse(file.read(), 1), 1)
+            else:
+                parsed = ((line, parse(text, line)) for line, text in enumerate(lines(file, path), 1) if text.strip())
+            for line, record in parsed:
+                require(isinstance(record, dict), f'{path}, line {line}: not an object such as {{"text": "..."}}.')
+                yield line, record
+
+    array = opening(path).startswith("[")
+    names = list(dict.fromkeys(name for _, record in records() for name in record))
+    body = ((line, [as_text(record.get(name)) for name in names]) for line, record in records())
+    return Rows(list(map(as_text, names)), body)
+
+
+def texts(files: list[tuple[str, Path]]) -> Rows:
+    """One text a file, by id."""
+    body = ((line, [as_text(name), read_text(file)]) for line, (name, file) in enumerate(files, 1))
+    return Rows(["id", "text"], body)

@@ -1,0 +1,40 @@
+"""Finding the row of column names, which may stand below a title."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from readability_lightning.core.table import loose
+
+LOOKAHEAD = 30
+"""Rows that are looked at."""
+
+
+class Header(NamedTuple):
+    """Of two ways to read a file, the one with the greater header is the likelier."""
+
+    known: int
+    """Names in it that the task or the user gave."""
+    several: bool
+    """It names more than one column."""
+    regular: bool
+    """The rows below are as wide."""
+    width: int
+    position: int
+
+
+def find_header(rows: Sequence[list[str]], known: Collection[str]) -> Header:
+    """The first row with two known names, or else the first that is as wide as most, and mostly filled.
+
+    `rows` are a file's first, without blank ones.
+    """
+    if not rows:
+        return Header(0, False, False, 0, 0)
+    counts = [len({loose(cell) for cell in row if len(cell) < 200}.intersection(known)) for row in rows]
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    usual = Counter(map(len, reversed(rows))).most_common(1)[0][0]
+    named = (i for i, count in enumerate(counts) if count > 1)
+    wide = (i for i, row in enumerate(rows) if counts[i] or (len(row) == usual and 2 * filled[i] > max(filled)))
+    at = next(named, next(wide, 0))
+    width = len(rows[at])
+    return Header(counts[at], filled[at] > 1, all(len(row) == width for row in rows[at:]), width, at)

@@ -1,0 +1,1 @@
+"""Networks as ONNX graphs, their quantisation, and the model card."""

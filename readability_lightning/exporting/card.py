@@ -1,0 +1,82 @@
+"""An export's model card, and the list of what scoring it needs."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from readability_lightning.core.targets import Continuous
+from readability_lightning.runs.claim import flatten
+from readability_lightning.scoring.scorer import Scorer
+
+REQUIREMENTS = (
+    "beautifulsoup4",
+    "docstring-parser",
+    "filelock",
+    "jsonargparse",
+    "numpy",
+    "onnxruntime",
+    "pandas",
+    "pyyaml",
+    "rapidfuzz",
+    "tokenizers",
+    "tqdm",
+)
+"""What scoring an export imports, for text, CSV and JSON files. A stack adds XGBoost."""
+
+
+def _code(text: object) -> str:
+    """Users' text in a code span, where no renderer reads it as markup."""
+    return "`" + re.sub(r"[`\s]+", " ", str(text)) + "`"
+
+
+def describe_check(check: dict[str, Any]) -> list[str]:
+    """What was quantised, and how the export compared with its source."""
+    lines = [
+        f"On {check['rows']} rows, from documents of {check['words'][0]} to {check['words'][1]} words, it differs from "
+        f"its run by {check['drift']:.2%} of the predictions' spread, and by {check['largest']:.2g} at most."
+    ]
+    if "products" in check:
+        lines.append(f"{check['int8_products']} of {check['products']} matrix products are int8; the rest is float32.")
+        lines += [
+            f"With {share:.0%} of them it drifted by {drift:.1%}, which is too far."
+            for share, drift in check["refused"]
+        ]
+    return lines
+
+
+def model_card(source: Scorer, backbones: list[str], check: dict[str, Any]) -> str:
+    run, target, profile = source.run, source.target, source.profile
+    metrics, (trained, _) = run.metrics, run.seen()
+    measured = {name: value for name, value in flatten(metrics, separator=": ").items() if isinstance(value, float)}
+    scores = [f"- {_code(name)}: {value:.4f}" for name, value in measured.items() if not name.startswith("last_step")]
+    limits = ["It has learnt its raters' judgements, with their biases. Do not let it alone decide about a person."]
+    if profile:
+        limits.append(
+            f"The training texts have about {profile.least_length:,.0f} to {profile.most_length:,.0f} characters, in "
+            f"{_code(', '.join(profile.scripts))} script. A text far from them gets a `warning`."
+        )
+    if isinstance(target, Continuous) and target.margin:
+        limits.append(f"`low` to `high` is the score ± {target.margin:.3g}, which covered 90% of out-of-fold rows.")
+    sections = {
+        f"# A {source.task.name} model": [
+            f"An ONNX export of a `{run.kind}` run of readability_lightning, on {', '.join(map(_code, backbones))}. "
+            f"It predicts {', '.join(map(_code, target.columns))}.",
+            "```sh\npip install --no-deps PATH_TO_readability_lightning    # a checkout or a wheel\n"
+            "pip install -r THIS_FOLDER/requirements.txt\nreadability-lightning score THIS_FOLDER new.csv\n```",
+        ],
+        "## Data": [
+            f"{len(trained):,} labelled documents from {_code(Path(run.config['data']['path']).name)}. "
+            "This folder holds a hash of each, and no row's id or label."
+        ],
+        "## Licence": [
+            "The terms of the training data and of the backbone pass to this model; check both before you share it. "
+            "The CommonLit (CLEAR) and Feedback Prize (PERSUADE) corpora are under CC BY-NC-SA 4.0: no commercial use."
+        ],
+        "## Metrics": [
+            f"Of the source run, on {metrics['rows']:,} out-of-fold rows." if scores else "No row was validated.",
+            "\n".join(scores),
+            " ".join(describe_check(check)),
+        ],
+        "## Limits": ["\n".join(f"- {limit}" for limit in limits)],
+    }
+    return "\n\n".join(block for heading, blocks in sections.items() for block in (heading, *blocks) if block) + "\n"

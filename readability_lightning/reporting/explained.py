@@ -1,0 +1,37 @@
+"""Texts, coloured by their explanations."""
+
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import IO, NamedTuple
+
+import numpy as np
+
+from readability_lightning.core.explanation import Explanation, Part, Scored
+from readability_lightning.reporting.pages import render
+
+
+class Stretch(NamedTuple):
+    text: str
+    part: Part | None
+    rank: int
+    """The part's, from 1, on its first stretch; else 0."""
+    marked: bool
+
+
+def stretches(explanation: Explanation) -> list[Stretch]:
+    """The whole text, cut wherever its look changes. Where parts overlap, the worse one shows."""
+    owner, marked = np.full(len(explanation.text), -1), np.zeros(len(explanation.text), dtype=bool)
+    for index, part in reversed(list(enumerate(explanation.parts))):
+        owner[part.start : part.end] = index
+        for start, end in part.words:
+            marked[start:end] = True
+    cuts = [0, *(1 + np.flatnonzero(np.diff(owner) | np.diff(marked))), len(owner)]
+    parts = [*explanation.parts, None]
+    return [
+        Stretch(explanation.text[a:b], own := parts[owner[a]], owner[a] + 1 if own and own.start == a else 0, marked[a])
+        for a, b in pairwise(cuts)
+    ]
+
+
+def write_page(model: str, chunks: Iterable[Scored], file: IO[bytes]) -> None:
+    render("explained.html", file, title=f"Scores from {model}, explained", chunks=chunks, stretches=stretches)

@@ -1,0 +1,136 @@
+"""The report on one or several runs. Every figure is from out-of-fold predictions."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import combinations
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+
+from readability_lightning.core.bootstrap import interval, resampled
+from readability_lightning.core.targets import Target
+from readability_lightning.reporting import plots
+from readability_lightning.reporting.pages import render
+from readability_lightning.runs.folder import Run
+from readability_lightning.runs.out_of_fold import aligned, compared, resampling_groups
+from readability_lightning.runs.stored import read_rows
+
+WORST, FEATURES = 10, 12
+
+
+@dataclass
+class Block:
+    title: str
+    rows: list[dict[str, Any]] = field(default_factory=list)
+    image: str = ""
+    note: str = ""
+
+
+class Subject:
+    """A run's out-of-fold rows. `texts` has one for each row of its folds.csv, if its data is still there."""
+
+    def __init__(self, name: str, run: Run, texts: list[str] | None) -> None:
+        self.name, self.run, self.target = name, run, Target.from_json(run.manifest["target"])
+        table = run.folds if texts is None else run.folds.assign(text=texts)
+        predicted = aligned(run, table, self.target.columns)
+        scored = ~np.isnan(predicted[:, 0])
+        self.rows, self.predicted = table[scored], predicted[scored]
+        self.true = aligned(run, self.rows, self.target.true_columns)
+
+    def score(self, rows: np.ndarray | slice = slice(None)) -> dict[str, Any]:
+        true, predicted = self.true[rows], self.predicted[rows]
+        low, high = interval(resampled(self.target, true, predicted, resampling_groups(self.rows)[rows]))
+        headline = self.target.headline(true, predicted)
+        return {"rows": len(true), self.target.metric: headline, "95% interval": f"{low:.4f} to {high:.4f}"}
+
+
+def write_report(subjects: Sequence[Subject], file: IO[bytes]) -> None:
+    sections = [(subject.name, list(_blocks(subject))) for subject in subjects]
+    title = f"Report on {subjects[0].name}" if len(subjects) == 1 else f"Report on {len(subjects)} runs"
+    render("report.html", file, title=title, overview=list(_overview(subjects)), sections=sections)
+
+
+def _overview(subjects: Sequence[Subject]) -> Iterator[Block]:
+    for task in dict.fromkeys(subject.run.manifest["task"] for subject in subjects):
+        scored = [s for s in subjects if s.run.manifest["task"] == task and len(s.rows)]
+        rows = [
+            {"run": s.name, "kind": s.run.kind, **s.score(), **s.target.other_metrics(s.true, s.predicted)}
+            for s in scored
+        ]
+        names = dict.fromkeys(name for row in rows for name in row)
+        if rows:
+            note = "Intervals resample whole documents, or groups."
+            yield Block(f"Out-of-fold scores: {task}", [names | row for row in rows], note=note)
+        if len(scored) > 1:
+            pairs = [row for pair in combinations(scored, 2) if (row := _difference(*pair))]
+            note = (
+                "On the rows that both validated. A gain is a lower loss."
+                if pairs
+                else "No two runs share labelled rows."
+            )
+            yield Block("Paired differences", pairs, note=note)
+
+
+def _difference(first: Subject, second: Subject) -> dict[str, Any]:
+    target = second.target
+    if first.target.columns != target.columns:
+        return {}
+    if (np.abs(aligned(first.run, second.rows, target.true_columns) - second.true) > 1e-6).any():
+        return {}
+    if not (result := compared(target, second.rows, second.true, second.predicted, first.run)):
+        return {}
+    low, high = result["gain_95"]
+    verdict = "better" if low > 0 else "worse" if high < 0 else "cannot be told from noise"
+    shown = {"rows": result["rows"], "gain": result["gain"], "95% interval": f"{low:+.4f} to {high:+.4f}"}
+    return {"run": second.name, "against": first.name, **shown, "verdict": verdict}
+
+
+def _blocks(subject: Subject) -> Iterator[Block]:
+    run, target = subject.run, subject.target
+    curves = plots.read_curves({f"fold {fold}": run.fold(fold).logs for fold in run.models})
+    for title, tag in {"Training loss": "train/loss", "Validation": f"val/{target.metric}"}.items():
+        if any(tag in tags for tags in curves.values()):
+            yield Block(title, image=plots.image(partial(plots.draw_curves, curves=curves, tag=tag)))
+    if len(subject.rows):
+        for title, draw in target.plots().items():
+            yield Block(title, image=plots.image(partial(draw, true=subject.true, predicted=subject.predicted)))
+        yield from _errors(subject)
+    else:
+        yield Block("No score", note="This run validated no rows. Measure it with the evaluate command.")
+    if "weights" in run.manifest:
+        pairs = zip(run.manifest["parents"], run.manifest["weights"], strict=True)
+        yield Block("Blend weights", [{"run": parent["name"], "weight": weight} for parent, weight in pairs])
+    if (path := run.path / "importances.csv").exists():
+        yield Block("Feature importances", read_rows(path)[:FEATURES].to_dict("records"))
+    if len(subject.rows):
+        yield _worst(subject)
+
+
+def _errors(subject: Subject) -> Iterator[Block]:
+    rows = subject.rows
+    splits = {name: rows[name].to_numpy() for name in ("fold", "type") if name in rows}
+    for name, values in splits.items():
+        yield Block(
+            f"By {name}", [{name: value, **subject.score(values == value)} for value in sorted(set(values.tolist()))]
+        )
+    if "text" not in rows:
+        yield Block("By length", note="The training table has moved or changed. Name it with --data.path.")
+        return
+    words = np.array([len(text.split()) for text in rows["text"]])
+    fifths = pd.Series(np.searchsorted(np.quantile(words, [0.2, 0.4, 0.6, 0.8]), words))
+    parts = fifths.groupby(fifths).indices.values()
+    yield Block("By length", [{"words": f"{words[p].min()} to {words[p].max()}", **subject.score(p)} for p in parts])
+
+
+def _worst(subject: Subject) -> Block:
+    target = subject.target
+    worst = np.argsort(-target.losses(subject.true, subject.predicted), kind="stable")[:WORST]
+    rows = subject.rows.iloc[worst]
+    shown = pd.DataFrame({"id": rows.iloc[:, 0].to_numpy(), "true": target.shown(subject.true[worst])})
+    shown = shown.assign(predicted=target.shown(subject.predicted[worst]))
+    if "text" in rows:
+        shown["text"] = [textwrap.shorten(text[:1000], 240, placeholder=" …") for text in rows["text"]]
+    return Block("The worst rows", shown.to_dict("records"))

@@ -1,0 +1,34 @@
+"""Setting one run's out-of-fold predictions beside another's."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from readability_lightning.core.bootstrap import interval, resampled
+from readability_lightning.core.targets import Target
+from readability_lightning.runs.folder import Run
+
+
+def aligned(run: Run, rows: pd.DataFrame, columns: list[str]) -> np.ndarray:
+    """Columns of a run's oof.csv for the rows of any run's folds.csv. NaN where it has no such id with that text."""
+    own, oof = run.folds, run.oof
+    hashes = own.set_index(own.columns[0])["text_hash"][oof.iloc[:, 0]]
+    table = oof[columns].set_axis(pd.MultiIndex.from_arrays([oof.iloc[:, 0], hashes]))
+    return table.reindex(pd.MultiIndex.from_arrays([rows.iloc[:, 0], rows["text_hash"]])).to_numpy(float)
+
+
+def resampling_groups(rows: pd.DataFrame) -> np.ndarray:
+    return rows["group" if "group" in rows else "text_hash"].to_numpy()
+
+
+def compared(target: Target, table: pd.DataFrame, true: np.ndarray, own: np.ndarray, other: Run) -> dict[str, Any]:
+    """The other run's score and the gain over it, on the rows of `table` that both predicted. Empty without any."""
+    theirs = aligned(other, table, target.columns)
+    rows = ~np.isnan(own[:, 0] + theirs[:, 0])
+    if not rows.any():
+        return {}
+    before, after = (target.headline(true[rows], values[rows]) for values in (theirs, own))
+    groups = resampling_groups(table)[rows]
+    gains = np.subtract(*(resampled(target, true[rows], values[rows], groups) for values in (theirs, own)))
+    return {target.metric: before, "rows": int(rows.sum()), "gain": before - after, "gain_95": interval(gains)}

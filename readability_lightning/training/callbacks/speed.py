@@ -1,0 +1,33 @@
+"""Faster kernels for the backbone."""
+
+from typing import Any
+
+import torch
+from lightning.pytorch import Callback, Trainer
+
+from readability_lightning.core.errors import require, some
+
+
+class Speed(Callback):
+    """Faster kernels while training. They change results only by rounding.
+
+    Args:
+        tf32: Let NVIDIA GPUs (Ampere and later) multiply float32 matrices in TF32.
+        compile: Run the backbone through torch.compile: true, or a backend's name. The first steps take minutes.
+    """
+
+    def __init__(self, tf32: bool = True, compile: bool | str = False) -> None:
+        backends = torch.compiler.list_backends(exclude_tags=()) if isinstance(compile, str) else [compile]
+        require(compile in backends, f"--speed.compile is true, false or one of {some(backends, 8)}.")
+        self.tf32, self.compile, self._before = tf32, compile, "highest"
+
+    def on_train_start(self, trainer: Trainer, pl_module: Any) -> None:
+        self._before = torch.get_float32_matmul_precision()
+        if self.tf32 and pl_module.device.type == "cuda":
+            torch.set_float32_matmul_precision("high")
+        if self.compile:  # in place, so that the weights keep their names
+            backend = self.compile if isinstance(self.compile, str) else "inductor"
+            pl_module.network.backbone.model.compile(backend=backend, dynamic=True)
+
+    def on_train_end(self, trainer: Trainer, pl_module: Any) -> None:
+        torch.set_float32_matmul_precision(self._before)

@@ -1,0 +1,25 @@
+"""The check that an output overwrites nothing that matters."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from readability_lightning.core.errors import require
+from readability_lightning.data.tables import PathLike, locate
+from readability_lightning.runs.folder import Run
+from readability_lightning.tasks import get_task
+
+
+def check_output(out: Path, runs: Iterable[Run], inputs: Iterable[PathLike | None] = ()) -> None:
+    """`inputs` are files, and folders of texts or essays."""
+    require(out.is_file() or not out.exists(), f"{out} is not a file. --out names the file to write.")
+    read = list(inputs)
+    for run in runs:
+        inside = out.resolve().is_relative_to(run.path.resolve())
+        require(not inside, f"{out} is in the folder {run.path}, which is never changed. Choose another --out.")
+        read += [run.config["data"].get(key) for key in get_task(run.manifest["task"]).data_settings.PATHS]
+    paths = [locate(path).absolute() for path in read if path]
+    paths += [path / "train.csv" for path in paths]
+    folders = [folder for path in paths for folder in (path, path.parent / path.stem)]  # x.csv has its essays in x/
+    among_texts = out.suffix.lower() == ".txt" and any(out.resolve().parent == folder.resolve() for folder in folders)
+    same = out.exists() and any(path.exists() and out.samefile(path) for path in paths)
+    require(not same and not among_texts, f"{out} is an input or the training data. Choose another --out.")

@@ -1,0 +1,86 @@
+import numpy as np
+import pandas as pd
+import pytest
+import tiny
+from pages import MARKUP, open_page
+
+import readability_lightning as rl
+
+
+def sentence(words, random):
+    return " ".join(random.choice(words, 5)).capitalize() + "."
+
+
+def planted(length, place):
+    """An easy text, and the one hard sentence in it."""
+    random = np.random.default_rng([length, place])
+    parts = [sentence(tiny.HARD if index == place else tiny.EASY, random) for index in range(length)]
+    return " ".join(parts), parts[place]
+
+
+@pytest.mark.parametrize(("length", "place"), [(2, 0), (5, 2), (8, 7), (40, 0), (40, 23)])
+def test_a_hard_sentence_planted_in_an_easy_text_ranks_first(length, place, trained, probed):
+    text, hard = planted(length, place)
+    for run in (trained(), probed()):
+        (explanation,) = rl.load(run).explain([text])
+        first = explanation.parts[0]
+        assert (text[first.start : first.end], len(explanation.parts)) == (hard, length)
+        assert first.value < 0
+    last = rl.load(trained()).explain([text], weak="high")[0].parts[-1]
+    assert text[last.start : last.end] == hard
+
+
+def test_effects_are_the_differences_that_leaving_a_sentence_out_makes(trained):
+    scorer, (text, _) = rl.load(trained()), planted(4, 1)
+    parts = scorer.explain([text])[0].parts
+    without = scorer.predict([text[: part.start] + text[part.end :] for part in parts])["score"]
+    np.testing.assert_allclose([part.value for part in parts], without.mean() - without, atol=1e-5)
+
+
+def test_the_hard_end_of_a_scale_is_learnt(recipe, tmp_path):
+    table = tiny.rated_texts()
+    table.assign(target=5 - table["target"]).to_csv(tmp_path / "grades.csv", index=False)
+    run, (text, hard) = rl.probe(recipe()[1], tmp_path / "grades.csv", out=tmp_path / "run"), planted(5, 3)
+    (explanation,) = rl.load(run).explain([text])
+    assert (explanation.notes, explanation.parts[0].value > 0) == ({0: hard}, True)
+
+
+SPANS = ["research proves cat dog research.", "big red sun\n\ndunno hat stuff mom dunno cat.", "okay maybe okay sun."]
+ESSAY = pd.DataFrame({"essay_id": "e", "essay": f"{MARKUP} {' '.join(SPANS)}", "text": SPANS, "type": "Claim"})
+
+
+def test_a_weak_span_and_its_weak_words_rank_first(trained, probed, tmp_path):
+    mix = rl.blend([trained("discourse"), probed("discourse")], out=tmp_path, weights="equal")
+    for run in (trained("discourse"), mix):
+        (explanation,) = rl.load(run).explain(ESSAY)
+        first = explanation.parts[0]
+        assert explanation.text[first.start : first.end] == SPANS[1]
+        assert first.value == pytest.approx(rl.load(run).predict(ESSAY)["Ineffective"][1])
+        assert set() < {explanation.quote(*word) for word in first.words} <= {"dunno", "stuff"}
+    assert set() < set(rl.load(mix).explain(ESSAY, weak="effective")[0].notes[0].split()) <= {"research", "proves"}
+
+
+def test_the_terminal_and_a_table_give_the_gist(trained, cli, tmp_path):
+    text, hard = planted(6, 4)
+    pd.DataFrame({"id": ["a", "b"], "text": [text, ""]}).to_csv(tmp_path / "new.csv", index=False)
+    lines = cli("score", trained().path, tmp_path / "new.csv", "--explain").out.splitlines()
+    assert next(line for line in lines if line.strip().startswith("-")).endswith(hard)
+    assert "  Not scored: the text is empty." in lines
+    assert rl.score(trained(), [tmp_path / "new.csv"], explain=True)["explanation"].tolist() == [hard, ""]
+    assert "low or high" in cli("score", trained().path, tmp_path / "new.csv", "--weak=hard", status=2).err
+
+
+def test_the_page_holds_each_text_whole_and_colours_the_worst_part_most(trained, cli, tmp_path):
+    text, hard = planted(6, 2)
+    drafts = pd.DataFrame({"id": ["a", MARKUP], "text": [text.replace(". ", ".\n\n", 1), f"Cat {MARKUP}"]})
+    for task, table, texts, worst in [
+        ("readability", drafts, drafts["text"], hard),
+        ("discourse", ESSAY, ESSAY["essay"][:1], SPANS[1]),
+    ]:
+        table.to_csv(tmp_path / "new.csv", index=False)
+        cli("score", trained(task).path, tmp_path / "new.csv", "--explain", "--out", tmp_path / "page.html")
+        shown = open_page(tmp_path / "page.html").select(".text")
+        assert [paragraph.text for paragraph in shown] == texts.tolist()
+        spans = shown[0].select(".worse")
+        darkest = max(span["style"] for span in spans)
+        assert "".join(span.text for span in spans if span["style"] == darkest) == worst
