@@ -6,7 +6,7 @@ READY := .venv/.ready
 # Paths reach the shell as variables, never as part of a command.
 export DATA OUT POOL TEST
 
-.PHONY: help setup demo test lint readability discourse pipeline-readability pipeline-discourse tensorboard
+.PHONY: help setup demo test lint bench readability discourse pipeline-readability pipeline-discourse tensorboard
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-21s %s\n", $$1, $$2}' Makefile
@@ -31,11 +31,13 @@ demo: $(READY) ## Train both tasks on the bundled samples and score new texts
 	  '  make discourse DATA=train.csv        the same for argument spans (see docs/data.md)' \
 	  '  make tensorboard                     see the curves'
 
-readability: ## Cross-validate on DATA=train.csv [SIZE=cpu|base|large] [OUT=folder] [ARGS='--data.folds 3']
-discourse: ## The same for argument spans
+readability: ## Cross-validate on DATA=train.csv, or else on CLEAR [SIZE=cpu|base|large] [OUT=folder] [ARGS=...]
+discourse: ## The same for argument spans, or else on Kaggle's Feedback Prize data
+readability: CORPUS := clear
+discourse: CORPUS := feedback-effectiveness
 readability discourse: $(READY)
-	@test -n "$$DATA" || { echo "Name the labelled table: make $@ DATA=train.csv" >&2; exit 2; }
-	$(RL) cv --config $@/$(SIZE) --data.path "$$DATA" --out "$${OUT:-runs/$@-$(SIZE)}" $(ARGS)
+	@test -n "$$DATA" || DATA=$$($(RL) download $(CORPUS)) && set -x && \
+	  $(RL) cv --config $@/$(SIZE) --data.path "$$DATA" --out "$${OUT:-runs/$@-$(SIZE)}" $(ARGS)
 
 pipeline-readability: ## A whole solution on DATA=train.csv [SIZE=demo|cpu|large] [TEST=test.csv] [OUT=folder]
 pipeline-discourse: ## The same for argument spans, with POOL=unlabelled.csv
@@ -43,6 +45,9 @@ pipeline-readability pipeline-discourse: pipeline-%: $(READY)
 	@test -n "$$DATA" -o "$(SIZE)" = demo || { echo "Name the labelled table: make $@ DATA=train.csv" >&2; exit 2; }
 	$(RL) pipeline --config pipelines/$*-$(SIZE) $${DATA:+--data.path "$$DATA"} $${POOL:+--pool "$$POOL"} \
 	  $${TEST:+--test "$$TEST"} --out "$${OUT:-runs/$@-$(SIZE)}" $(ARGS)
+
+bench: $(READY) ## Time us beside the peers on DATA=folder [ARGS='steps scoring'], or ARGS=gpu (docs/performance.md)
+	$(BIN)/python -m benchmarks $${DATA:+--data "$$DATA"} $(ARGS)
 
 tensorboard: $(READY) ## Show every run under runs/
 	$(BIN)/tensorboard --logdir runs

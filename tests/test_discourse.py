@@ -192,6 +192,9 @@ def test_another_rubric_with_soft_labels(fit, tmp_path):
     strong = np.where(table.pop("discourse_effectiveness") == "Effective", 0.8, 0.3)
     table.assign(Weak=1 - strong, Strong=strong).to_csv(tmp_path / "soft.csv", index=False)
     options = ["--data.path", tmp_path / "soft.csv", "--data.soft_label_columns=[Weak, Strong]"]
-    oof = fit(*options, "--trainer.max_epochs=8", task="discourse").oof
+    run = fit(*options, "--trainer.max_epochs=8", task="discourse")
+    with pytest.raises(rl.UserError, match="Name the class that means weak"):
+        rl.load(run).explain(table[:1])
+    oof = run.oof
     assert list(oof)[2:4] == ["Strong", "Weak"]
     assert (oof["Strong"] - oof["target_Strong"]).abs().mean() < 0.08

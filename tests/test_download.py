@@ -88,7 +88,7 @@ def test_a_competition_is_fetched_through_kaggles_client(server, cli, tmp_path):
         archive.writestr("train.csv", "essay_id,text,type\ne,cat,Claim\n")
         archive.writestr("train/e.txt", "cat dog")
     server.body = body.getvalue()
-    table = cli("download", "feedback-effectiveness").out.splitlines()[-1]
+    table = cli("download", "feedback-effectiveness").out.strip()
     assert json.loads(server.requests[0]) == {"competitionName": "feedback-prize-effectiveness"}
     assert (rl.inspect(table)["documents"], rl.download("feedback-prize-effectiveness").samefile(table)) == (1, True)
     assert len(server.requests) == 1

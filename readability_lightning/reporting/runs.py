@@ -57,12 +57,20 @@ def _overview(subjects: Sequence[Subject]) -> Iterator[Block]:
     for task in dict.fromkeys(subject.run.manifest["task"] for subject in subjects):
         scored = [s for s in subjects if s.run.manifest["task"] == task and len(s.rows)]
         rows = [
-            {"run": s.name, "kind": s.run.kind, **s.score(), **s.target.other_metrics(s.true, s.predicted)}
+            {
+                "run": s.name,
+                "kind": s.run.kind,
+                **s.score(),
+                **_last_step(s),
+                **s.target.other_metrics(s.true, s.predicted),
+            }
             for s in scored
         ]
         names = dict.fromkeys(name for row in rows for name in row)
         if rows:
             note = "Intervals resample whole documents, or groups."
+            if "last step" in names:
+                note += " The kept weights were chosen on these rows, which flatters them. The last step was not."
             yield Block(f"Out-of-fold scores: {task}", [names | row for row in rows], note=note)
         if len(scored) > 1:
             pairs = [row for pair in combinations(scored, 2) if (row := _difference(*pair))]
@@ -72,6 +80,12 @@ def _overview(subjects: Sequence[Subject]) -> Iterator[Block]:
                 else "No two runs share labelled rows."
             )
             yield Block("Paired differences", pairs, note=note)
+
+
+def _last_step(subject: Subject) -> dict[str, float]:
+    metrics, name = subject.run.metrics, subject.target.metric
+    last = metrics.get("last_step", metrics)[name]
+    return {"last step": last} if last != metrics[name] else {}
 
 
 def _difference(first: Subject, second: Subject) -> dict[str, Any]:

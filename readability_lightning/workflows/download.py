@@ -2,6 +2,8 @@
 
 import logging
 import shutil
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import pooch
@@ -76,7 +78,7 @@ def _from_kaggle(competition: str, folder: Path) -> Path:
     )
     logging.getLogger("kagglehub").setLevel(logging.WARNING)
     try:
-        with replacing(folder.resolve()) as draft:
+        with replacing(folder.resolve()) as draft, redirect_stdout(sys.stderr):  # stdout is for the path
             fetched = Path(kagglehub.competition_download(competition, output_dir=str(draft)))
             if fetched != draft:  # in its own notebooks, Kaggle mounts the files instead
                 shutil.copytree(fetched, draft)

@@ -7,8 +7,6 @@ from readability_lightning.core.task import Task
 from readability_lightning.tasks.discourse import encoding, explaining, features, schema
 from readability_lightning.tasks.discourse.settings import DiscourseData, DiscourseModel
 
-KAGGLE_CLASSES = ("Ineffective", "Adequate", "Effective")
-
 
 class Discourse(Task):
     id_column = "discourse_id"
@@ -31,7 +29,7 @@ class Discourse(Task):
         return [encoding.in_paragraphs(essay) for essay in schema.read_essays(table, settings)]
 
     def learn_target(self, corpus: Corpus) -> Categorical:
-        return Categorical.learn(corpus, KAGGLE_CLASSES)
+        return Categorical.learn(corpus, schema.KAGGLE_CLASSES)
 
 
 TASK = Discourse()

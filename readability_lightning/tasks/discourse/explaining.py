@@ -8,12 +8,15 @@ from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import require, some
 from readability_lightning.core.explanation import Explanation, Model, Part
 from readability_lightning.core.table import loose
+from readability_lightning.tasks.discourse.schema import KAGGLE_CLASSES
 
 
 def explain(corpus: Corpus, values: np.ndarray, model: Model, weak: str | None) -> list[Explanation]:
     classes = model.target.columns
     names = list(map(loose, classes))
-    require(weak is None or loose(weak) in names, f"--weak is one of the classes: {some(classes, 20)}.")
+    lowest_first = classes[0] == KAGGLE_CLASSES[0] or all(name.isdigit() for name in classes)
+    known = loose(weak) in names if weak else lowest_first
+    require(known, f"Name the class that means weak with --weak: one of {some(classes, 20)}.")
     worst = names.index(loose(weak)) if weak else 0
     usable, rows = corpus.take(corpus.usable), np.flatnonzero(corpus.usable)
     if not len(usable):
@@ -26,7 +29,7 @@ def explain(corpus: Corpus, values: np.ndarray, model: Model, weak: str | None) 
         weakness, own = chances[:, worst], float(values[row, worst])
         ranked = np.argsort(-weakness, kind="stable")[: len(span) // 5 + 1]
         # Where a span is unlikely to be weak, its least strong words are not worth an editor's time.
-        weakest = [span[i] for i in ranked if own > chance / 2 and weakness[i] > np.median(weakness)]
+        weakest = [span[i] for i in ranked if own > chance and weakness[i] > np.median(weakness)]
         places = [(unit.start + word.start(), unit.start + word.end()) for word in weakest]
         shade = (own - chance) / (1 - chance) if own > chance else own / chance - 1
         parts[row] = Part(unit.start, unit.end, own, shade, f"{unit.kind}, {classes[values[row].argmax()]}", places)

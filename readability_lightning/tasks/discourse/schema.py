@@ -15,6 +15,7 @@ from readability_lightning.data.text import read_text
 from readability_lightning.tasks.discourse.settings import DiscourseData
 from readability_lightning.tasks.discourse.spans import Range, place_spans
 
+KAGGLE_CLASSES = ("Ineffective", "Adequate", "Effective")
 TYPES = ("discourse_type", "type")
 ESSAY_TEXTS = ("full_text", "essay_text", "essay")
 ESSAY_IDS = ("essay_id", "essay_id_comp", "id")

@@ -1,0 +1,1 @@
+"""Us beside the peers. `python -m benchmarks --help` lists the parts."""
