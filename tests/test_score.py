@@ -1,6 +1,7 @@
 """`score` as a stream, its answers, and its output files."""
 
 import io
+import subprocess
 import sys
 import tracemalloc
 
@@ -143,3 +144,6 @@ def test_no_output_lands_on_an_essay_or_a_draft(trained, cli, tmp_path):
         assert "is an input" in cli("score", trained(task).path, tmp_path / source, "--out", out, status=2).err
     cli("score", trained("discourse").path, tmp_path / "new.csv", "--out", tmp_path / "link.csv", status=2)
     assert essay.read_text() == "cat dog"
+    with (tmp_path / "new.csv").open() as redirected:
+        args = [sys.executable, "-m", "readability_lightning", "score", trained().path, "-", "--out", redirected.name]
+        assert b"is an input" in subprocess.run(args, stdin=redirected, capture_output=True).stderr

@@ -85,13 +85,18 @@ def test_a_folder_of_texts_in_any_encoding(tmp_path, caplog):
         (tmp_path / f"{encoding}.txt").write_bytes("Text\n\tIt’s a café.".encode(encoding))
     (tmp_path / "draft.docx").touch()
     assert set(read_table(tmp_path).cells["text"]) == {"Text\n\tIt’s a café."}
+    assert "cp1252.txt is not UTF-8" in caplog.text
     assert "skipped 1 files that are not .txt: 'draft.docx'" in caplog.text
     assert len(read_table(tmp_path / "utf-16.txt", {"text"}).cells) == 1
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-be"])
 def test_a_first_accent_far_into_a_file_decides_its_encoding(encoding, tmp_path):
-    rows = ["\ufeff" * (encoding == "utf-16-be") + "text", *["a" * 999] * 1100, *["€°é" * 333] * 1100]
+    rows = [
+        "\ufeff" * (encoding == "utf-16-be") + "text",
+        *["a" * 999] * 1100,
+        *[("€°é" if encoding == "cp1252" else "€😊😊") * 333] * 1100,
+    ]
     (tmp_path / "x.csv").write_bytes("\n".join(rows).encode(encoding))
     assert read_table(tmp_path / "x.csv").cells["text"].tolist() == rows[1:]
 
@@ -101,6 +106,30 @@ def test_numbers_as_ids_stay_as_written(tmp_path):
     assert read(tmp_path, lines, "x.jsonl").corpus.units["id"].tolist() == ["12345678901234567890", "1.10"]
     book = FORMS["plain.xlsx"](pd.DataFrame({"id": [411, 412], "text": ["a", "b"], "target": [1, 2]}))
     assert read(tmp_path, book, "x.xlsx").corpus.units["id"].tolist() == ["411", "412"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "texts"),
+    [
+        ("x.tsv", 'id\ttext\n1\t"Open\n2\t"Hi," I said\n3\tshut"\n', ['"Open', '"Hi," I said', 'shut"']),
+        ("x.tsv", 'id\ttext\n1\t"A ""b""\nc"\n2\td\n', ['A "b"\nc', "d"]),
+        ("x.tsv", 'id\ttext\n1\t"A ""b"""\n', ['A "b"']),
+        ("x.csv", "Essays,Spring,\nname,text,grade\na,b,1\n", ["b"]),
+        ("x.csv", "My essays\ntext\na\n", ["a"]),
+        ("x.txt", "1.\tOpen it.\n2.\tShut it.", ["1.\tOpen it.\n2.\tShut it."]),
+        ("x.txt", "ANNA:\tHello\nBOB:\tHi", ["ANNA:\tHello\nBOB:\tHi"]),
+    ],
+)
+def test_layouts_that_could_be_read_in_two_ways(name, content, texts, tmp_path):
+    (tmp_path / name).write_text(content)
+    assert read_table(tmp_path / name, {"id", "text"}).find("text").tolist() == texts
+
+
+def test_nested_json_is_no_text(tmp_path):
+    with pytest.raises(UserError, match="an object for each row"):
+        read(tmp_path, tiny.rated_texts().to_json(), "x.json")
+    with pytest.raises(UserError, match=r"text \(nested\)"):
+        read(tmp_path, '{"text": ["a", "b"], "target": 1}', "x.jsonl")
 
 
 def test_three_decimals_follow_the_delimiter(tmp_path):
@@ -113,6 +142,7 @@ def test_three_decimals_follow_the_delimiter(tmp_path):
     [
         (CLEAN.encode() + b"\x81\x8d", "not text in UTF-8"),
         (b"\x1f\x8b\x08\0\0", "NUL bytes"),
+        ("text,target\nit’s,1\n".encode() + b"\xa0a,2", "or mixes them"),
         (b"%PDF-1.4", "is a PDF"),
         (b"PK\3\4 cut short", "not a workbook"),
         (b"PAR1 cut short", "not readable Parquet"),

@@ -79,13 +79,11 @@ def numbers(column: "pd.Series[str]", source: str, decimal: str = ".") -> np.nda
             f"{source}, line {bad.index[0]}: {some(bad[:1])} in column {column.name!r} is not a number "
             f"({len(bad)} of {len(column)} rows are not).\nWrite numbers like -1.5, or choose another column."
         )
-    for mark in ",.":
-        marked = cells[cells.str.contains(mark, regex=False)]
-        could_group = len(marked) and marked.str.fullmatch(rf"[-+−]?[1-9]\d{{0,2}}[{mark}]\d{{3}}").all()
-        beside_hundreds = (np.abs(values) >= 100).any() and (np.abs(values[cells.isin(marked)]) < 10).all()
-        if could_group and (beside_hundreds or (mark == "," != decimal)):
-            raise UserError(
-                f"{source}, line {marked.index[0]}: {some(marked[:1])} in column {column.name!r} could have a decimal "
-                "mark or a thousands separator.\nSave the numbers without separators, like 1200 or 1.2."
-            )
+    mark = "," if decimal == "." else "."
+    marked = cells[cells.str.contains(mark, regex=False)]
+    if len(marked) and marked.str.fullmatch(rf"[-+−]?[1-9]\d{{0,2}}[{mark}]\d{{3}}").all():
+        raise UserError(
+            f"{source}, line {marked.index[0]}: {some(marked[:1])} in column {column.name!r} could have a decimal "
+            f"mark or a thousands separator.\nSave the numbers without separators, like 1200 or 1{decimal}2."
+        )
     return values

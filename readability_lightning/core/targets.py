@@ -217,7 +217,7 @@ class Continuous(Target):
 
     def table(self, predicted: np.ndarray) -> pd.DataFrame:
         score, margin = predicted[:, 0], np.nan if self.margin is None else self.margin
-        percentile = np.interp(score, self.ranks[0], self.ranks[1]).round(1) if self.ranks else np.nan
+        percentile = np.interp(score, self.ranks[0], self.ranks[1], 0, 100).round(1) if self.ranks else np.nan
         return pd.DataFrame({"score": score, "low": score - margin, "high": score + margin, "percentile": percentile})
 
     def shown(self, values: np.ndarray) -> list[Any]:

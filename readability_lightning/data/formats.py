@@ -4,10 +4,11 @@ import csv
 import datetime
 import json
 import math
+import re
 import zipfile
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice, tee
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ Row = tuple[int, list[str]]
 
 MAX_WHOLE_BYTES = 2 * 10**9
 """Of a workbook when unpacked, or of a JSON array."""
+_QUOTED = re.compile(r'"(?:[^"]++|"")*+"')
 
 
 @dataclass
@@ -41,6 +43,11 @@ def as_text(value: Any) -> str:
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     return "" if value is None else str(value).encode(errors="replace").decode()  # JSON can spell half a character
+
+
+def _name(name: str, nested: bool) -> str:
+    """A column of lists or objects is no text, so it must not be found under its own name."""
+    return as_text(name) + " (nested)" * nested
 
 
 def _filled(row: Row) -> bool:
@@ -86,41 +93,52 @@ def _split(text: Iterable[str], delimiter: str, path: Path) -> Iterator[Row]:
         raise UserError(f"{path}, line {line}: {cause} Check the quotation marks in that row.") from None
 
 
-def _layout(path: Path, known: Collection[str]) -> tuple[Header, str, list[list[str]], str]:
-    """The likeliest header, its delimiter, the first rows, and the encoding."""
+def _layout(path: Path, known: Collection[str]) -> tuple[Header, str, list[list[str]]]:
+    """The likeliest header, its delimiter, and the first rows."""
     with open_text(path) as file:
         layouts = []
         for delimiter, start in zip(",;\t", tee(lines(file, path), 3), strict=True):
             head: list[list[str]] = []
             with suppress(UserError):  # if this is the delimiter, reading will say so again
                 head.extend(cells for _, cells in islice(filter(_filled, _split(start, delimiter, path)), LOOKAHEAD))
-            layouts.append((find_header(head, known), delimiter, head, file.encoding))
+            layouts.append((find_header(head, known), delimiter, head))
     return max(layouts, key=lambda layout: layout[0][:4])
 
 
 def is_table(path: Path, known: Collection[str], piped: bool) -> bool:
     """For standard input and .txt files, which may as well be prose. In prose a space follows a comma."""
-    header, delimiter, head, _ = _layout(path, known)
+    header, delimiter, head = _layout(path, known)
     if len(head) < header.position + 2 or header.known > 1:
         return len(head) > header.position + 1
     names = [name for name in head[header.position] if name]
     if header.several:
-        plain = not any(name.startswith(" ") or len(name.split()) > 4 for name in names)
+        plain = not any(name[0] == " " or name[-1] in ":!?" or len(name.split()) > 4 for name in names)
+        plain = plain and (header.known > 0 or not any(name.endswith((".", ")")) for name in names))
         return header.regular and header.position == 0 and plain and (piped or delimiter == "\t")
     return piped and header.known > 0 and header.position == 0
 
 
+def _a_row_a_line(path: Path, width: int) -> bool:
+    with open_text(path) as file:
+        return all(line.count("\t") == width - 1 for line in lines(file, path) if "\t" in line or '"' in line)
+
+
+def _split_at_tabs(text: Iterable[str]) -> Iterator[Row]:
+    """Many programs write TSV without quoting, so a text's own opening quotation mark must not open a cell."""
+    for line, content in enumerate(text, 1):
+        cells = content.rstrip("\r\n").split("\t")
+        yield line, [cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell for cell in cells]
+
+
 def delimited(path: Path, known: Collection[str]) -> Rows:
-    header, delimiter, _, encoding = _layout(path, known)
+    header, delimiter, _ = _layout(path, known)
+    by_line = delimiter == "\t" and header.several and _a_row_a_line(path, header.width)
 
     def rows() -> Iterator[Row]:
         with open_text(path) as file:
-            yield from _split(lines(file, path), delimiter, path)
+            yield from _split_at_tabs(lines(file, path)) if by_line else _split(lines(file, path), delimiter, path)
 
-    table = _below_header(rows(), header, path)
-    table.decimal = "," if delimiter == ";" else "."
-    table.notes += ["read as Windows-1252, since it is not UTF-8"] * (encoding == "windows-1252")
-    return table
+    return replace(_below_header(rows(), header, path), decimal="," if delimiter == ";" else ".")
 
 
 def workbook(path: Path, known: Collection[str]) -> Rows:
@@ -152,13 +170,14 @@ def workbook(path: Path, known: Collection[str]) -> Rows:
 def parquet(path: Path) -> Rows:
     from pyarrow import ArrowException
     from pyarrow.parquet import ParquetFile
+    from pyarrow.types import is_nested
 
     def rows() -> Iterator[list[Any]]:
         try:
             with ParquetFile(path, pre_buffer=False, buffer_size=2**20) as file:
                 groups = map(file.metadata.row_group, range(file.num_row_groups))
                 check_size(path, sum(group.total_byte_size for group in groups))
-                yield file.schema_arrow.names
+                yield [_name(column.name, is_nested(column.type)) for column in file.schema_arrow]
                 for batch in file.iter_batches(256, use_threads=False):
                     yield from map(list, zip(*(column.to_pylist() for column in batch.columns), strict=True))
         except (ArrowException, OSError) as error:
@@ -195,9 +214,12 @@ def json_records(path: Path) -> Rows:
                 yield line, record
 
     array = opening(path).startswith("[")
-    names = list(dict.fromkeys(name for _, record in records() for name in record))
-    body = ((line, [as_text(record.get(name)) for name in names]) for line, record in records())
-    return Rows(list(map(as_text, names)), body)
+    nested: dict[str, bool] = {}
+    for _, record in records():
+        nested |= {name: nested.get(name) or isinstance(value, list | dict) for name, value in record.items()}
+    require(not all(nested.values()), f'{path} needs an object for each row, as from to_json(orient="records").')
+    body = ((line, [as_text(record.get(name)) for name in nested]) for line, record in records())
+    return Rows([_name(*column) for column in nested.items()], body)
 
 
 def texts(files: list[tuple[str, Path]]) -> Rows:

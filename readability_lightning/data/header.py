@@ -24,7 +24,7 @@ class Header(NamedTuple):
 
 
 def find_header(rows: Sequence[list[str]], known: Collection[str]) -> Header:
-    """The first row with two known names, or else the first that is as wide as most, and mostly filled.
+    """The first row with known names, or else the first that is as wide as most, and mostly filled.
 
     `rows` are a file's first, without blank ones.
     """
@@ -33,8 +33,10 @@ def find_header(rows: Sequence[list[str]], known: Collection[str]) -> Header:
     counts = [len({loose(cell) for cell in row if len(cell) < 200}.intersection(known)) for row in rows]
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     usual = Counter(map(len, reversed(rows))).most_common(1)[0][0]
-    named = (i for i, count in enumerate(counts) if count > 1)
-    wide = (i for i, row in enumerate(rows) if counts[i] or (len(row) == usual and 2 * filled[i] > max(filled)))
-    at = next(named, next(wide, 0))
+    wide = [i for i, row in enumerate(rows) if len(row) == usual and 2 * filled[i] > max(filled)]
+    # One known name may be a cell of data, unless the rows above it look like titles.
+    fullest = [i for i in wide if counts[i] and (usual == 1 or filled[i] > max(filled[:i], default=0))]
+    plausible = sorted([*wide, *(i for i, count in enumerate(counts) if count)])
+    at = [*(i for i, count in enumerate(counts) if count > 1), *fullest, *plausible, 0][0]
     width = len(rows[at])
     return Header(counts[at], filled[at] > 1, all(len(row) == width for row in rows[at:]), width, at)

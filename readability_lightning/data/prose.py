@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-WRAPS = range(30, 133)
+WRAPS = range(30, 201)
 """Widths at which text is hard-wrapped."""
 
 _LINE_END = re.compile(r"\r\n|[\r\n]")
@@ -11,9 +11,13 @@ _SENTENCE_END = re.compile(r"""[.!?…]+["'”’)\]]*(?=\s)|[。！？]+[”」
 _ABBREVIATION = re.compile(r"(?:\b(?:Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|vs|No|Fig|e\.g|i\.e)|(?<![\w'’])[A-HJ-Z])\.$")
 
 
+def is_blank(text: str) -> bool:
+    return not re.search(r"[^\s\u200b-\u200f\u2060\ufeff]", text)
+
+
 def unwrapped(text: str) -> str:
-    """Single spaces, and none beside a hyphen or a dash, where wrapping may break a word."""
-    return re.sub(r"(?<=\S-) | (?=--)", "", " ".join(text.split()))
+    """Single spaces, and none beside a hyphen, dash or slash, where wrapping may break a word."""
+    return re.sub(r"(?<=\S[-–—/]) | (?=--)", "", " ".join(text.split()))
 
 
 def paragraph_breaks(text: str) -> set[int]:
@@ -41,4 +45,4 @@ def sentences(text: str) -> list[tuple[int, int]]:
         if not following.islower() and not _ABBREVIATION.search(text, max(0, end.end() - 6), end.end()):
             cuts.append(end.end())
     pieces = [(start, text[start:end]) for start, end in pairwise([*cuts, len(text)])]
-    return [(at + len(p) - len(p.lstrip()), at + len(p.rstrip())) for at, p in pieces if p.strip()]
+    return [(at + len(p) - len(p.lstrip()), at + len(p.rstrip())) for at, p in pieces if not is_blank(p)]

@@ -1,12 +1,16 @@
 """Users' files as text, and the limits on their size."""
 
+import logging
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
 from readability_lightning.core.errors import UserError, require
+
+log = logging.getLogger(__name__)
 
 MAX_CHARACTERS = 5_000_000
 """In one text. A long novel has about a million."""
@@ -15,6 +19,9 @@ MAX_BYTES = 20 * 10**9
 TOO_LONG = f"a text has over {MAX_CHARACTERS:,} characters, which is the limit. Cut it into parts."
 
 _BLOCK = 2**20
+_SURELY_UTF8 = re.compile(rb"\xe2\x80[\x90-\xbf]|\xc3[\xa0-\xbf]")
+"""Quotation marks, dashes and accents. Beside bytes that are not UTF-8, they mean a mixed file, which is refused."""
+_announced: set[Path] = set()
 
 
 def check_size(path: Path | str, size: int, limit: int = MAX_BYTES) -> None:
@@ -26,7 +33,9 @@ def readable(path: Path) -> Iterator[None]:
     try:
         yield
     except UnicodeError:
-        raise UserError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.") from None
+        raise UserError(
+            f"{path} is not text in UTF-8, UTF-16 or Windows-1252, or mixes them. Save it as UTF-8."
+        ) from None
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror or error}. Check the path.") from None
 
@@ -40,10 +49,16 @@ def _encoding(path: Path) -> str:
         return "utf-8"
     from bs4 import UnicodeDammit
 
+    if b"\0" in sample:  # for UTF-16 the mark is enough, and the sample may end inside a character
+        sample = sample[:2] + b"  "
     # It goes by the byte-order mark, then by these in order. Statistical detectors misread valid UTF-8.
-    whole_units = sample + b" " * (len(sample) % 2)
-    found = UnicodeDammit(whole_units, user_encodings=["utf-8", "windows-1252"]).original_encoding
-    return found if found in ("utf-16le", "utf-16be", "windows-1252") else "utf-8"
+    found = UnicodeDammit(sample, user_encodings=["utf-8", "windows-1252"]).original_encoding
+    if found == "windows-1252" and not _SURELY_UTF8.search(sample):
+        if (place := path.absolute().parent) not in _announced:
+            _announced.add(place)
+            log.warning("%s is not UTF-8, so it is read as Windows-1252, like any such file beside it.", path)
+        return found
+    return found if found in ("utf-16le", "utf-16be") else "utf-8"
 
 
 @contextmanager

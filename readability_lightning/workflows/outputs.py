@@ -17,7 +17,7 @@ def check_output(out: Path, runs: Iterable[Run], inputs: Iterable[PathLike | Non
         inside = out.resolve().is_relative_to(run.path.resolve())
         require(not inside, f"{out} is in the folder {run.path}, which is never changed. Choose another --out.")
         read += [run.config["data"].get(key) for key in get_task(run.manifest["task"]).data_settings.PATHS]
-    paths = [locate(path).absolute() for path in read if path]
+    paths = [locate("/dev/stdin" if path == "-" else path).absolute() for path in read if path]
     paths += [path / "train.csv" for path in paths]
     folders = [folder for path in paths for folder in (path, path.parent / path.stem)]  # x.csv has its essays in x/
     among_texts = out.suffix.lower() == ".txt" and any(out.resolve().parent == folder.resolve() for folder in folders)

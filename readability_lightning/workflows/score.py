@@ -53,7 +53,7 @@ def score(
 
 
 class Scoring:
-    """`score` as a stream. Whatever can be refused is refused before the first text is scored."""
+    """`score` as a stream. The output and each input's rows and columns are checked before any text is scored."""
 
     def __init__(
         self,
@@ -74,6 +74,7 @@ class Scoring:
         )
         self.scorer, given = load(model, device), data or {}
         task, run = self.scorer.task, self.scorer.run
+        require("path" not in given, "--data.path does not apply here. Name the inputs after the model.")
         inputs = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
         if self.out:
             check_output(self.out, [run], [*inputs, *(given.get(key) for key in task.data_settings.PATHS)])

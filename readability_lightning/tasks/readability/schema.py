@@ -8,6 +8,7 @@ import pandas as pd
 from readability_lightning.core.corpus import NO_TEXT, Corpus
 from readability_lightning.core.settings import DataSettings
 from readability_lightning.core.table import Table, maybe_numbers
+from readability_lightning.data.prose import is_blank
 
 COLUMNS = {"text_column": ("excerpt", "text"), "target_column": ("target", "BT_easiness"), "id_column": ("id",)}
 """Kaggle's names, and the CLEAR corpus's."""
@@ -26,7 +27,7 @@ def read(table: Table, settings: DataSettings, labelled: bool) -> Corpus:
         document=np.arange(len(texts)),
         group=table.optional("group_column", settings.group_column),
         always_train=_benchmark(table, texts, labels[0]) if labelled else None,
-        problem=["" if text else NO_TEXT for text in texts],
+        problem=[NO_TEXT if is_blank(text) else "" for text in texts],
     )
     return replace(corpus, written=written)
 
