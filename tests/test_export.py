@@ -163,6 +163,7 @@ def test_the_small_install_scores_an_export(small, tmp_path):
         if (name := canonicalize_name(needed.name)) not in brought and (not needed.marker or needed.marker.evaluate()):
             brought.add(name)
             waiting += requires(name) or []
+    assert "tokenizers<1" in (small.path / "requirements.txt").read_text()
     hidden = [
         top for top, names in packages_distributions().items() if not brought & set(map(canonicalize_name, names))
     ]

@@ -32,6 +32,11 @@ def test_cv_learns_and_reports_each_free_row_once(trained):
     }
 
 
+def test_a_model_that_learnt_little_says_so(trained, cli, recipe, tmp_path):
+    assert trained().metrics["baseline"] == pytest.approx(trained().oof["target"].std(ddof=0))
+    assert "little better" in cli("fit", *recipe(), "--trainer.max_steps=1", "--out", tmp_path).out
+
+
 def test_no_validation_or_hold_out_label_reaches_training(fit, trained, tmp_path):
     folds, table = trained().folds["fold"], tiny.rated_texts()
     options = ["--data.folds_file", trained().path / "folds.csv", "--best_checkpoint.enabled=false"]

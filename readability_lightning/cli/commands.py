@@ -53,7 +53,7 @@ def score(name: str, args: list[str]) -> None:
     scoring = Scoring(**_parse(_parser_for(score), args))
     if scoring.out:
         scoring.write(scoring)
-        print(f"Wrote {scoring.rows} rows to {scoring.out}.")
+        print(f"Wrote {scoring.rows} row{'s' * (scoring.rows != 1)} to {scoring.out}.")
     elif scoring.explain:
         for chunk in scoring:
             display.explanations(chunk)

@@ -93,6 +93,12 @@ def _scores(run: Run) -> None:
         last = f"{row['last_step'][name]:>12.4f}" if trained else ""
         chosen = f"   kept step {row['kept_step']} of {row['steps']}" if "steps" in row else ""
         print(f"{row['fold']:>6}{row['rows']:>8}{row[name]:>15.4f}{last}{chosen}")
+    if "baseline" in metrics:
+        print(f"Always guessing the mean scores {metrics['baseline']:.4f}.")
+        if metrics[name] > 0.9 * metrics["baseline"]:
+            print("This model is little better. With few texts, raise --trainer.max_epochs, or use `probe`.")
+    if manifest["target"].get("margin", 0) is None:
+        print("Too few rows were validated for `score` to give intervals.")
     if trained and metrics[name] < metrics["last_step"][name]:
         print("The kept weights were chosen on these rows, which flatters them. The last step was not.")
     if run.kind == "distill":

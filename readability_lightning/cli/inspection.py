@@ -26,6 +26,8 @@ def show(found: dict[str, Any]) -> None:
         "folds": [_fold(**fold) for fold in found.get("folds", [])],
         "to check": _faults(found) or ["nothing"],
     }
+    if "id_column" not in found["columns"]:
+        sections["columns"].append("Rows are numbered. To keep your own ids, name their column with --data.id_column.")
     if found["words_a_document"] != found["words_a_row"]:
         sections["words"].append(f"a document: {lengths(found['words_a_document'])}")
     for title, lines in sections.items():

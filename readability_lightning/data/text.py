@@ -56,7 +56,7 @@ def _encoding(path: Path) -> str:
     if found == "windows-1252" and not _SURELY_UTF8.search(sample):
         if (place := path.absolute().parent) not in _announced:
             _announced.add(place)
-            log.warning("%s is not UTF-8, so it is read as Windows-1252, like any such file beside it.", path)
+            log.warning("%s is not UTF-8, so it is read as Windows-1252 (said once a folder).", path)
         return found
     return found if found in ("utf-16le", "utf-16be") else "utf-8"
 

@@ -1,6 +1,7 @@
 """An export's model card, and the list of what scoring it needs."""
 
 import re
+from importlib.metadata import requires
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +9,11 @@ from readability_lightning.core.targets import Continuous
 from readability_lightning.runs.claim import flatten
 from readability_lightning.scoring.scorer import Scorer
 
-REQUIREMENTS = (
+_SCORING = (
     "beautifulsoup4",
     "docstring-parser",
     "filelock",
+    "jinja2",
     "jsonargparse",
     "numpy",
     "onnxruntime",
@@ -21,7 +23,14 @@ REQUIREMENTS = (
     "tokenizers",
     "tqdm",
 )
-"""What scoring an export imports, for text, CSV and JSON files. A stack adds XGBoost."""
+"""What scoring an export imports, for text, CSV, JSON and HTML files."""
+
+
+def requirements(trees: bool) -> str:
+    """Those of our own requirements, with their version limits."""
+    needed = {*_SCORING, *(("xgboost", "xgboost-cpu") if trees else ())}
+    ours = requires("readability-lightning") or []
+    return "".join(f"{line}\n" for line in ours if re.split(r"[^\w-]", line)[0] in needed)
 
 
 def _code(text: object) -> str:
@@ -32,7 +41,7 @@ def _code(text: object) -> str:
 def describe_check(check: dict[str, Any]) -> list[str]:
     """What was quantised, and how the export compared with its source."""
     lines = [
-        f"On {check['rows']} rows, from documents of {check['words'][0]} to {check['words'][1]} words, it differs from "
+        f"On {check['rows']} sampled rows, from documents of {check['words'][0]} to {check['words'][1]} words, it differs from "
         f"its run by {check['drift']:.2%} of the predictions' spread, and by {check['largest']:.2g} at most."
     ]
     if "products" in check:
@@ -61,8 +70,9 @@ def model_card(source: Scorer, backbones: list[str], check: dict[str, Any]) -> s
         f"# A {source.task.name} model": [
             f"An ONNX export of a `{run.kind}` run of readability_lightning, on {', '.join(map(_code, backbones))}. "
             f"It predicts {', '.join(map(_code, target.columns))}.",
-            "```sh\npip install --no-deps PATH_TO_readability_lightning    # a checkout or a wheel\n"
-            "pip install -r THIS_FOLDER/requirements.txt\nreadability-lightning score THIS_FOLDER new.csv\n```",
+            "```sh\npip install -r THIS_FOLDER/requirements.txt\n"
+            "pip install --no-deps PATH_TO_readability_lightning    # a checkout or a wheel\n"
+            "readability-lightning score THIS_FOLDER new.csv\n```",
         ],
         "## Data": [
             f"{len(trained):,} labelled documents from {_code(Path(run.config['data']['path']).name)}. "
@@ -70,7 +80,7 @@ def model_card(source: Scorer, backbones: list[str], check: dict[str, Any]) -> s
         ],
         "## Licence": [
             "The terms of the training data and of the backbone pass to this model; check both before you share it. "
-            "The CommonLit (CLEAR) and Feedback Prize (PERSUADE) corpora are under CC BY-NC-SA 4.0: no commercial use."
+            "If the data is from CommonLit (CLEAR) or Feedback Prize (PERSUADE), CC BY-NC-SA 4.0 bars commercial use."
         ],
         "## Metrics": [
             f"Of the source run, on {metrics['rows']:,} out-of-fold rows." if scores else "No row was validated.",

@@ -61,7 +61,7 @@ def _overview(subjects: Sequence[Subject]) -> Iterator[Block]:
                 "run": s.name,
                 "kind": s.run.kind,
                 **s.score(),
-                **_last_step(s),
+                **_yardsticks(s),
                 **s.target.other_metrics(s.true, s.predicted),
             }
             for s in scored
@@ -82,10 +82,11 @@ def _overview(subjects: Sequence[Subject]) -> Iterator[Block]:
             yield Block("Paired differences", pairs, note=note)
 
 
-def _last_step(subject: Subject) -> dict[str, float]:
+def _yardsticks(subject: Subject) -> dict[str, float]:
     metrics, name = subject.run.metrics, subject.target.metric
     last = metrics.get("last_step", metrics)[name]
-    return {"last step": last} if last != metrics[name] else {}
+    others = {"last step": None if last == metrics[name] else last, "guessing the mean": metrics.get("baseline")}
+    return {label: value for label, value in others.items() if value is not None}
 
 
 def _difference(first: Subject, second: Subject) -> dict[str, Any]:

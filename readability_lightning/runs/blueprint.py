@@ -27,5 +27,5 @@ def load_blueprint(task: Task, folder: Path) -> Blueprint:
     with reading(path := folder / "tokenizer.json"):
         backend = tokenizers.Tokenizer.from_file(str(path))
     with reading(folder / "network.json"):
-        tokenizer = Tokenizer(backend, SpecialTokens(**stored["special_tokens"]))
-        return Blueprint(task.model_settings(**stored["settings"]), stored["outputs"], stored["facts"], tokenizer)
+        special, settings = SpecialTokens(**stored["special_tokens"]), task.model_settings(**stored["settings"])
+    return Blueprint(settings, stored["outputs"], stored["facts"], Tokenizer(backend, special))

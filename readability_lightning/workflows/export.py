@@ -12,7 +12,7 @@ from readability_lightning.core.errors import Failure, UserError, first_line, ou
 from readability_lightning.core.progress import progress_bar
 from readability_lightning.data.tables import PathLike
 from readability_lightning.exporting import int8 as quantisation
-from readability_lightning.exporting.card import REQUIREMENTS, model_card
+from readability_lightning.exporting.card import model_card, requirements
 from readability_lightning.exporting.graphs import windows_of, write_graphs
 from readability_lightning.exporting.mirror import Slot, manifest_of, mirror
 from readability_lightning.runs import lineage
@@ -146,8 +146,6 @@ def _compare(target: Run, corpus: Corpus, expected: np.ndarray) -> dict[str, Any
 
 def _describe(source: Scorer, target: Run, slots: list[Slot], check: dict[str, Any]) -> None:
     backbones = list(dict.fromkeys(_public_name(slot.scorer.blueprint.settings.backbone) for slot in slots))
-    trees = ["xgboost-cpu; sys_platform != 'darwin'", "xgboost; sys_platform == 'darwin'"]
-    needed = [*REQUIREMENTS, *(trees if any(target.path.rglob(TREES)) else [])]
     write_text(target.path / "README.md", model_card(source, backbones, check))
-    write_text(target.path / "requirements.txt", "".join(f"{line}\n" for line in needed))
+    write_text(target.path / "requirements.txt", requirements(trees=any(target.path.rglob(TREES))))
     write_json(target.path / "metrics.json", source.run.metrics | {"against": []})

@@ -85,6 +85,8 @@ def write_scores(
         return read_json(run.fold(fold).record) if run.fold(fold).finished else {}
 
     metrics = measure(scored)
+    if scored.any():
+        metrics["baseline"] = target.headline(true[scored], np.broadcast_to(true[scored].mean(0), true[scored].shape))
     metrics["folds"] = [
         {"fold": k, **measure(scored & (folds == k)), **record(k)} for k in np.unique(folds[scored]).tolist()
     ]
