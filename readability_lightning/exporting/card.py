@@ -41,8 +41,8 @@ def _code(text: object) -> str:
 def describe_check(check: dict[str, Any]) -> list[str]:
     """What was quantised, and how the export compared with its source."""
     lines = [
-        f"On {check['rows']} sampled rows, from documents of {check['words'][0]} to {check['words'][1]} words, it differs from "
-        f"its run by {check['drift']:.2%} of the predictions' spread, and by {check['largest']:.2g} at most."
+        f"On {check['rows']} sampled rows, in texts of {check['words'][0]} to {check['words'][1]} words, it differs "
+        f"from its run by {check['drift']:.2%} of the predictions' spread, and by {check['largest']:.2g} at most."
     ]
     if "products" in check:
         lines.append(f"{check['int8_products']} of {check['products']} matrix products are int8; the rest is float32.")
