@@ -17,6 +17,8 @@ $(READY): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.12")'
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --no-compile --constraint constraints.txt --editable '.[dev]'
+	@# pip would do this on one core. A few files in the packages are not meant to compile.
+	@$(BIN)/python -m compileall -qq -j 0 .venv/lib readability_lightning || true
 	@touch $@
 
 demo: $(READY) ## Train both tasks on the bundled samples and score new texts

@@ -48,6 +48,7 @@ def steps(options):
         "`Trainer`, stock": lambda: len(table) / training.trainer(texts, labels, BACKBONE, 16, False, use_cpu=True),
         "`Trainer`, tuned": lambda: len(table) / training.trainer(texts, labels, BACKBONE, 16, True, use_cpu=True),
     }
+    training.ours("readability", table[:16], BACKBONE, 16, CPU)  # whoever comes first would pay for the memory
     show(f"training on {len(table)} excerpts", "rows a second", alternate(contenders, options.rounds))
 
 

@@ -3,6 +3,7 @@ import os
 os.environ |= {"HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
 
 import functools
+import gc
 from types import SimpleNamespace
 
 import pytest
@@ -18,6 +19,7 @@ from readability_lightning.training.fold import assemble
 from readability_lightning.workflows import launch
 from readability_lightning.workflows.plan import Plan
 
+gc.freeze()  # or every collection walks the libraries' million objects
 settings.register_profile("quick", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("quick")
 

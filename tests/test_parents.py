@@ -47,5 +47,5 @@ def test_a_replaced_parent_is_noticed_by_the_run_built_on_it(probed, trained, tm
         shutil.copytree(trained().path, folder)
     with pytest.raises(rl.UserError, match="before they changed"):
         rl.stack(parent, out=run)
-    with pytest.raises(rl.UserError, match="is not the run that"):
+    with pytest.raises(rl.UserError, match=r"parents.0.* is missing"):
         rl.load(run)

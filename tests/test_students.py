@@ -108,7 +108,7 @@ def test_a_student_trains_under_ddp(probed, tmp_path, monkeypatch):
 def test_a_teachers_class_paths_are_not_taken_over(tmp_path):
     trainer = {"max_epochs": 2, "strategy": "absent.Strategy", "callbacks": [{"class_path": "absent.Callback"}]}
     rl.Run(tmp_path).config_file.write_text(
-        yaml.safe_dump({"model": {}, "trainer": trainer | {"precision": "bf16-mixed"}})
+        yaml.safe_dump({"data": {}, "model": {}, "trainer": trainer | {"precision": "bf16-mixed"}})
     )
     assert students._recipe(rl.Run(tmp_path))["trainer"] == {"max_epochs": 2, "precision": "bf16-mixed"}
 

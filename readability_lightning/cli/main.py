@@ -1,5 +1,6 @@
 """The command table. Nothing heavy is imported until a command needs it."""
 
+import gc
 import logging
 import os
 import sys
@@ -54,6 +55,7 @@ def main(args: list[str] | None = None) -> int:
     if name == "--version":
         print(import_module("importlib.metadata").version("readability-lightning"))
         return 0
+    gc.set_threshold(50_000)  # the imports make a million objects, and collecting every 700 slows them
     log, handler = logging.getLogger("readability_lightning"), logging.StreamHandler()
     log.addHandler(handler)
     log.setLevel(logging.INFO)

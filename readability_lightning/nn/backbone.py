@@ -14,7 +14,7 @@ from readability_lightning.nn.families import depth_outside_layers, family_of, l
 
 # The most tokens in one pass through the model, and the most of them that may be padding. A CPU is fastest
 # while activations fit its cache, and starts a pass cheaply; an accelerator wants few, large passes.
-CPU_PASS = (1024, 48)
+CPU_PASS = (2048, 64)
 ACCELERATOR_PASS = (16384, 4096)
 
 

@@ -55,7 +55,7 @@ class AWP(Callback):
             for weight, gradient in zip(weights, gradients, strict=True):
                 if gradient is not None:
                     self._backup[weight] = weight.clone()
-                    weight.add_(self._move(weight, gradient))
+                    weight.add_(self._move(weight, gradient.to_dense()))
 
     def _move(self, weight: Tensor, gradient: Tensor) -> Tensor:
         norm, limit = gradient.norm(), self.eps * weight.abs()

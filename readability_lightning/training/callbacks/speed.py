@@ -28,6 +28,14 @@ class Speed(Callback):
         if self.compile:  # in place, so that the weights keep their names
             backend = self.compile if isinstance(self.compile, str) else "inductor"
             pl_module.network.backbone.model.compile(backend=backend, dynamic=True)
+        elif pl_module.device.type == "cpu" and trainer.world_size == 1:
+            # A batch takes several passes, and each would fill a gradient as large as the vocabulary.
+            pl_module.network.backbone.model.get_input_embeddings().sparse = True
+
+    def on_after_backward(self, trainer: Trainer, pl_module: Any) -> None:
+        weight = pl_module.network.backbone.model.get_input_embeddings().weight
+        if weight.grad is not None and weight.grad.is_sparse:
+            weight.grad = weight.grad.to_dense()
 
     def on_train_end(self, trainer: Trainer, pl_module: Any) -> None:
         torch.set_float32_matmul_precision(self._before)
