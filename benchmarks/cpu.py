@@ -88,11 +88,13 @@ def scoring(options):
 
         contenders = {
             "the int8 export": lambda: ours(export),
-            "its run": lambda: ours(run),
             "`pipeline`": lambda: len(table) / process(sys.executable, "-c", PIPELINE, peer, new, out)[0],
         }
         show(f"scoring {len(table)} excerpts", "texts a second", alternate(contenders, options.rounds), 1)
-    print(f"\nRMSE {errors[export]:.4f} from the export, and {errors[run]:.4f} from its run.")
+        speed = ours(run)
+    print(
+        f"\nRMSE {errors[export]:.4f} from the export, and {errors[run]:.4f} from its run ({speed:.1f} texts a second)."
+    )
 
 
 def startup(options):

@@ -22,12 +22,12 @@ OPSET = 20
 
 
 class _Backbone(nn.Module):
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Network, masked: bool) -> None:
         super().__init__()
-        self.network = network
+        self.network, self.masked = network, masked
 
     def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
-        return self.network.backbone.read(ids, mask, self.network.across_layers)[0]
+        return self.network.backbone.read(ids, mask if self.masked else None, self.network.across_layers)[0]
 
 
 class _Head(nn.Module):
@@ -59,10 +59,12 @@ def write_graphs(network: Network, example: Example, folder: Path) -> None:
     backbone, head = network.cpu().backbone, _Head(network, example)
     # DeBERTa v1's trace holds only up to the traced length, so the window is a full one.
     full = np.resize(example.tokens, network.blueprint.tokenizer.special.capacity(backbone.window))
+    window = windows_of(network, replace(example, tokens=full))[0]
     with traceable(backbone.model):
-        _trace(
-            _Backbone(network), windows_of(network, replace(example, tokens=full))[0], 1, ["states"], folder / BACKBONE
-        )
+        try:  # an unpadded window needs no mask, which costs time in every layer
+            _trace(_Backbone(network, bool(backbone.family.fixed_padding)), window, 1, ["states"], folder / BACKBONE)
+        except Failure:  # causal families trace only with one
+            _trace(_Backbone(network, masked=True), window, 1, ["states"], folder / BACKBONE)
     graph = onnx.load(folder / BACKBONE)
     onnx.helper.set_model_props(
         graph, {"window": str(backbone.window), "multiple": str(backbone.family.fixed_padding or 1)}

@@ -84,7 +84,7 @@ def calibrate(path: Path, windows: list[dict[str, np.ndarray]]) -> dict[str, Pro
 def quantise(source: Path, calibrated: dict[str, Product], share: float, target: Path) -> int:
     """Write the graph with this share of its products in int8, those with the least error. Returns their number."""
     graph = onnx.load(source)
-    products, nodes = _products(graph), []
+    products, nodes, scaled = _products(graph), [], set()
     chosen = set(sorted(calibrated, key=lambda name: calibrated[name].error)[: round(share * len(calibrated))])
     for node in graph.graph.node:
         if (name := node.output[0]) not in chosen:
@@ -92,19 +92,18 @@ def quantise(source: Path, calibrated: dict[str, Product], share: float, target:
             continue
         scale, shift, _ = calibrated[name]
         weight, steps = _rounded(numpy_helper.to_array(products[name][1]) * scale[:, None])
-        constants = {"scale": 1 / scale, "weight": weight, "steps": steps, "shift": shift}
-        graph.graph.initializer.extend(
-            numpy_helper.from_array(array, f"{name}/{key}") for key, array in constants.items()
+        constants = {f"{name}/weight": weight, f"{name}/steps": steps, f"{name}/shift": shift}
+        given, bias = node.input[0], node.input[2:]
+        if given not in scaled:  # queries, keys and values share an input, and so its scale
+            scaled.add(given)
+            constants[f"{given}/scale"] = 1 / scale
+            nodes.append(helper.make_node("Mul", [given, f"{given}/scale"], [f"{given}/scaled"]))
+        graph.graph.initializer.extend(numpy_helper.from_array(array, key) for key, array in constants.items())
+        inputs, output = [f"{given}/scaled", f"{name}/weight", f"{name}/steps", "", f"{name}/shift"], f"{name}/bare"
+        nodes.append(
+            helper.make_node("DynamicQuantizeMatMul", inputs, [output if bias else name], domain="com.microsoft")
         )
-        bias = node.input[2:]
-        inputs = [f"{name}/scaled", f"{name}/weight", f"{name}/steps", "", f"{name}/shift"]
-        nodes += [
-            helper.make_node("Mul", [node.input[0], f"{name}/scale"], inputs[:1]),
-            helper.make_node(
-                "DynamicQuantizeMatMul", inputs, [f"{name}/bare" if bias else name], domain="com.microsoft"
-            ),
-            *(helper.make_node("Add", [f"{name}/bare", term], [name]) for term in bias),
-        ]
+        nodes += [helper.make_node("Add", [output, term], [name]) for term in bias]
     graph.opset_import.append(helper.make_opsetid("com.microsoft", 1))
     _keep_needed(graph.graph, nodes)
     save_graph(graph, target)

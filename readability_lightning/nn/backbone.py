@@ -45,7 +45,7 @@ class Backbone(nn.Module):
         index = torch.tensor(starts, device=batch.input_ids.device)[batch.token_window] + batch.token_position
         return torch.cat(parts).index_select(0, index)
 
-    def read(self, ids: Tensor, mask: Tensor, across_layers: Callable[[list[Tensor]], Tensor] | None) -> Tensor:
+    def read(self, ids: Tensor, mask: Tensor | None, across_layers: Callable[[list[Tensor]], Tensor] | None) -> Tensor:
         """One pass: (W, L) → (W, L, H)."""
         states = self._states(ids, mask, every_layer=across_layers is not None)
         return across_layers(states) if across_layers else states[-1]
@@ -64,7 +64,7 @@ class Backbone(nn.Module):
                 first, padding = index, 0
         yield first, len(widths), widths[first]
 
-    def _states(self, ids: Tensor, mask: Tensor, every_layer: bool) -> list[Tensor]:
+    def _states(self, ids: Tensor, mask: Tensor | None, every_layer: bool) -> list[Tensor]:
         with nullcontext() if self.family.autocast else torch.autocast(ids.device.type, enabled=False):
             output = self.model(input_ids=ids, attention_mask=mask, output_hidden_states=every_layer)
         last = output.last_hidden_state
