@@ -4,6 +4,7 @@ os.environ |= {"HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1", "TOKENIZERS_PARALL
 
 import functools
 import gc
+import signal
 from types import SimpleNamespace
 
 import pytest
@@ -20,6 +21,7 @@ from readability_lightning.workflows import launch
 from readability_lightning.workflows.plan import Plan
 
 gc.freeze()  # or every collection walks the libraries' million objects
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it, and so would its children
 settings.register_profile("quick", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("quick")
 

@@ -58,6 +58,7 @@ def test_a_cv_stopped_at_a_random_moment_resumes_to_the_same_predictions(cv, cli
             os.kill(process.pid, how)
             process.join()
             delay /= 2
+            assert delay > 1e-9, "the signal is ignored"
         if how != signal.SIGKILL:
             assert "Repeat the command" in (said := (tmp_path / "log").read_text())
             assert (process.exitcode > 0, "Traceback" in said, drafts(run.path)) == (True, False, [])

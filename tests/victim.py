@@ -3,6 +3,7 @@
 import contextlib
 import multiprocessing
 import resource
+import signal
 import sys
 
 from readability_lightning.cli.main import main
@@ -20,6 +21,7 @@ def launch_here(commands, jobs=1):
 
 def _run(args, errors, largest_file):
     launch.launch = launch_here
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     if largest_file:
         resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))
     with errors.open("w", buffering=1) as file, contextlib.redirect_stderr(file), contextlib.redirect_stdout(file):
