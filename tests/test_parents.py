@@ -1,5 +1,6 @@
 """Every stage refuses a parent that it cannot trust."""
 
+import json
 import shutil
 
 import pytest
@@ -48,4 +49,12 @@ def test_a_replaced_parent_is_noticed_by_the_run_built_on_it(probed, trained, tm
     with pytest.raises(rl.UserError, match="before they changed"):
         rl.stack(parent, out=run)
     with pytest.raises(rl.UserError, match=r"parents.0.* is missing"):
+        rl.load(run)
+
+
+def test_a_stack_refuses_an_embedded_parent_that_is_another_run(probed, tmp_path):
+    run = rl.stack(probed(), out=tmp_path / "stack")
+    parent = rl.Run(run.path / "parents" / "0")
+    parent.manifest_file.write_text(json.dumps(parent.manifest | {"models": [0, 1]}))
+    with pytest.raises(rl.UserError, match="is not the run that"):
         rl.load(run)

@@ -10,7 +10,8 @@ from processes import ENVIRONMENT
 
 import readability_lightning as rl
 from readability_lightning.runs.folder import read_rows
-from readability_lightning.workflows import students
+from readability_lightning.tasks import get_task
+from readability_lightning.workflows import launch, lessons, students
 
 
 def soft_labels(run, fold):
@@ -92,6 +93,29 @@ def test_the_whole_teacher_teaches_the_student_and_one_fold_its_twin(task, probe
     result = rl.evaluate(run, table)
     assert result["rows"] == (folds == -2).sum()
     assert max(result[scorer.target.metric], run.metrics[scorer.target.metric]) < 0.6 * result["baseline"]
+
+
+def test_labelling_reads_each_text_once_even_across_a_stop(probed, recipe, tmp_path, in_process, monkeypatch):
+    teacher, read, encode = probed(), [], type(get_task("readability")).encode
+
+    def counted(corpus, blueprint):
+        if len(read) == 20 and not (tmp_path / "stopped").exists():
+            (tmp_path / "stopped").touch()
+            raise KeyboardInterrupt
+        read.extend(corpus.units["id"])
+        return encode(corpus, blueprint)
+
+    monkeypatch.setattr(lessons, "CPU_CHUNK", 10)
+    with monkeypatch.context() as patch:
+        patch.setattr(type(get_task("readability")), "encode", staticmethod(counted))
+        patch.setattr(launch, "launch", lambda *args: None)
+        with pytest.raises(KeyboardInterrupt):
+            rl.distill(teacher, recipe()[1], out=tmp_path / "run")
+        run = rl.distill(teacher, recipe()[1], out=tmp_path / "run")
+    kept = (teacher.folds["fold"] != -2).to_numpy()
+    assert read == teacher.folds["id"][kept].tolist()
+    expected = labels_of(teacher, tiny.rated_texts(), "all")
+    np.testing.assert_allclose(soft_labels(run, "all")[kept], expected[kept], atol=1e-4)
 
 
 def test_a_student_trains_under_ddp(probed, tmp_path, monkeypatch):

@@ -115,6 +115,7 @@ def test_numbers_as_ids_stay_as_written(tmp_path):
         ("x.tsv", 'id\ttext\n1\t"A ""b""\nc"\n2\td\n', ['A "b"\nc', "d"]),
         ("x.tsv", 'id\ttext\n1\t"A ""b"""\n', ['A "b"']),
         ("x.csv", "Essays,Spring,\nname,text,grade\na,b,1\n", ["b"]),
+        ("x.csv", "text,topic\ncat,pets\nText,ID\ndog,pets\n", ["cat", "Text", "dog"]),
         ("x.csv", "My essays\ntext\na\n", ["a"]),
         ("x.txt", "1.\tOpen it.\n2.\tShut it.", ["1.\tOpen it.\n2.\tShut it."]),
         ("x.txt", "ANNA:\tHello\nBOB:\tHi", ["ANNA:\tHello\nBOB:\tHi"]),

@@ -11,9 +11,8 @@ from tqdm import tqdm
 
 from readability_lightning.core.cells import with_text
 from readability_lightning.core.explanation import Scored
-from readability_lightning.core.targets import Target
+from readability_lightning.core.nested import flatten
 from readability_lightning.data.output import write_delimited
-from readability_lightning.runs.claim import flatten
 from readability_lightning.runs.folder import Run
 
 
@@ -79,7 +78,7 @@ def run_summary(run: Run) -> None:
 
 
 def _scores(run: Run) -> None:
-    manifest, metrics, name = run.manifest, run.metrics, Target.from_json(run.manifest["target"]).metric
+    manifest, metrics, name = run.manifest, run.metrics, run.target.metric
     if "weights" in manifest:
         print("\nWeights")
         for weight, parent in zip(manifest["weights"], manifest["parents"], strict=True):
@@ -97,8 +96,8 @@ def _scores(run: Run) -> None:
         print(f"Always guessing the mean scores {metrics['baseline']:.4f}.")
         if metrics[name] > 0.9 * metrics["baseline"]:
             print("This model is little better. With few texts, raise --trainer.max_epochs, or use `probe`.")
-    if manifest["target"].get("margin", 0) is None:
-        print("Too few rows were validated for `score` to give intervals.")
+    for note in run.target.notes():
+        print(note)
     if trained and metrics[name] < metrics["last_step"][name]:
         print("The kept weights were chosen on these rows, which flatters them. The last step was not.")
     if run.kind == "distill":

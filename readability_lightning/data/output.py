@@ -25,7 +25,7 @@ def write_delimited(tables: Tables, file: IO[bytes], delimiter: str = ",") -> No
 
 def _write_json_lines(tables: Tables, file: IO[bytes]) -> None:
     for table in tables:
-        file.write(table.to_json(orient="records", lines=True, force_ascii=False).encode())
+        file.write(table.to_json(orient="records", lines=True, force_ascii=False, double_precision=15).encode())
 
 
 def _write_parquet(tables: Tables, file: IO[bytes]) -> None:

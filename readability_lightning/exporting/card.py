@@ -5,8 +5,7 @@ from importlib.metadata import requires
 from pathlib import Path
 from typing import Any
 
-from readability_lightning.core.targets import Continuous
-from readability_lightning.runs.claim import flatten
+from readability_lightning.core.nested import flatten
 from readability_lightning.scoring.scorer import Scorer
 
 _SCORING = (
@@ -64,8 +63,7 @@ def model_card(source: Scorer, backbones: list[str], check: dict[str, Any]) -> s
             f"The training texts have about {profile.least_length:,.0f} to {profile.most_length:,.0f} characters, in "
             f"{_code(', '.join(profile.scripts))} script. A text far from them gets a `warning`."
         )
-    if isinstance(target, Continuous) and target.margin:
-        limits.append(f"`low` to `high` is the score ± {target.margin:.3g}, which covered 90% of out-of-fold rows.")
+    limits += target.notes()
     sections = {
         f"# A {source.task.name} model": [
             f"An ONNX export of a `{run.kind}` run of readability_lightning, on {', '.join(map(_code, backbones))}. "

@@ -12,7 +12,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 from readability_lightning.exporting.graphs import save_graph
-from readability_lightning.scoring.onnx import open_session
+from readability_lightning.scoring.onnx import open_session, run_graph
 
 LEVELS = 63
 """Weights use 7 bits, since x86 processors without VNNI overflow on 8."""
@@ -66,7 +66,7 @@ def calibrate(path: Path, windows: list[dict[str, np.ndarray]]) -> dict[str, Pro
 
     seen = []
     for window in windows if watched else []:
-        arrays = session.run(watched, {wanted.name: window[wanted.name] for wanted in session.get_inputs()})
+        arrays = run_graph(session, window, watched)
         seen.append({name: array.reshape(-1, array.shape[-1]) for name, array in zip(watched, arrays, strict=True)})
     calibrated = {}
     for name, (source, weight) in products.items():

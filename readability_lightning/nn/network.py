@@ -20,7 +20,7 @@ from readability_lightning.runs.blueprint import load_blueprint, save_blueprint
 from readability_lightning.runs.stored import read_json, reading
 
 
-class Reader(nn.Module):
+class Trunk(nn.Module):
     """A backbone, and the way from examples to its batches."""
 
     def __init__(self, model: Any, blueprint: Blueprint) -> None:
@@ -35,7 +35,7 @@ class Reader(nn.Module):
         return collate(examples, special, self.backbone.window, self.blueprint.settings.window_context)
 
 
-class Network(Reader, ABC):
+class Network(Trunk, ABC):
     """A backbone and a task's head. `forward` returns whatever the task's losses need.
 
     Scoring is in two parts, which export separately: the backbone on each window, and the head on a whole document.

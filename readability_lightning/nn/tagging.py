@@ -9,7 +9,7 @@ from transformers.modeling_outputs import BaseModelOutput
 from readability_lightning.core.task import Blueprint
 from readability_lightning.nn.batch import Batch
 from readability_lightning.nn.families import encoder_of
-from readability_lightning.nn.network import Reader
+from readability_lightning.nn.network import Trunk
 
 UNSCORED = -1
 """The label of a token that the loss leaves out."""
@@ -19,7 +19,7 @@ def has_masked_lm(config: Any) -> bool:
     return type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING and not config.is_encoder_decoder
 
 
-class Tagger(Reader):
+class Tagger(Trunk):
     """`batch.features["labels"]` is (T,). The head sees scored tokens only, since a vocabulary is wide."""
 
     def __init__(self, model: Any, blueprint: Blueprint, head: nn.Module) -> None:

@@ -33,5 +33,6 @@ def stretches(explanation: Explanation) -> list[Stretch]:
     ]
 
 
-def write_page(model: str, chunks: Iterable[Scored], file: IO[bytes]) -> None:
-    render("explained.html", file, title=f"Scores from {model}, explained", chunks=chunks, stretches=stretches)
+def write_page(model: str, notes: list[str], chunks: Iterable[Scored], file: IO[bytes]) -> None:
+    title = f"Scores from {model}, explained"
+    render("explained.html", file, title=title, notes=notes, chunks=chunks, stretches=stretches)

@@ -11,11 +11,10 @@ import numpy as np
 import pandas as pd
 
 from readability_lightning.core.bootstrap import interval, resampled
-from readability_lightning.core.targets import Target
 from readability_lightning.reporting import plots
 from readability_lightning.reporting.pages import render
 from readability_lightning.runs.folder import Run
-from readability_lightning.runs.out_of_fold import aligned, compared, resampling_groups
+from readability_lightning.runs.out_of_fold import aligned, compared, other_labels, resampling_groups
 from readability_lightning.runs.stored import read_rows
 
 WORST, FEATURES = 10, 12
@@ -33,7 +32,7 @@ class Subject:
     """A run's out-of-fold rows. `texts` has one for each row of its folds.csv, if its data is still there."""
 
     def __init__(self, name: str, run: Run, texts: list[str] | None) -> None:
-        self.name, self.run, self.target = name, run, Target.from_json(run.manifest["target"])
+        self.name, self.run, self.target = name, run, run.target
         table = run.folds if texts is None else run.folds.assign(text=texts)
         predicted = aligned(run, table, self.target.columns)
         scored = ~np.isnan(predicted[:, 0])
@@ -91,9 +90,7 @@ def _yardsticks(subject: Subject) -> dict[str, float]:
 
 def _difference(first: Subject, second: Subject) -> dict[str, Any]:
     target = second.target
-    if first.target.columns != target.columns:
-        return {}
-    if (np.abs(aligned(first.run, second.rows, target.true_columns) - second.true) > 1e-6).any():
+    if first.target.columns != target.columns or other_labels(first.run, second.rows, second.true, target):
         return {}
     if not (result := compared(target, second.rows, second.true, second.predicted, first.run)):
         return {}

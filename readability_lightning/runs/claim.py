@@ -1,6 +1,6 @@
 """Starting or continuing a run: one folder never mixes two configs or two data sets."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ import yaml
 from filelock import FileLock, Timeout
 
 from readability_lightning.core.errors import UserError, require, some
+from readability_lightning.core.nested import flatten
 from readability_lightning.core.task import Task
 from readability_lightning.runs.atomic import write_csv, write_json, write_text
 from readability_lightning.runs.folder import FORMAT, Run
@@ -101,11 +102,3 @@ def _check_same(run: Run, plan: dict[str, Any], config: dict[str, Any], free: se
         f"{run.path} holds a run of the folds {manifest['models']}, not {plan['models']}. {ELSEWHERE}\n"
         "To train the folds of one run separately, use `cv --only FOLD`.",
     )
-
-
-def flatten(nested: Mapping[Any, Any], prefix: str = "", separator: str = ".") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in nested.items():
-        name = f"{prefix}{key}"
-        flat |= flatten(value, name + separator, separator) if isinstance(value, Mapping) else {name: value}
-    return flat

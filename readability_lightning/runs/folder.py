@@ -10,9 +10,10 @@ import pandas as pd
 import yaml
 
 from readability_lightning.core.errors import require, some
+from readability_lightning.core.targets import Target, stored_target
 from readability_lightning.data.folds import Fold, training_rows, validation_rows
 from readability_lightning.data.tables import PathLike
-from readability_lightning.runs.stored import read_json, read_rows, reading
+from readability_lightning.runs.stored import checksum, read_json, read_rows, reading
 
 FORMAT = 2
 """Format 1 is the same without some optional keys, so it opens as it is."""
@@ -123,6 +124,11 @@ class Run(os.PathLike[str]):
         return str(self.manifest["kind"])
 
     @property
+    def target(self) -> Target:
+        with reading(self.manifest_file if self.finished else self.plan_file):
+            return stored_target(self.manifest["target"])
+
+    @property
     def exported(self) -> bool:
         """An export has its source's kind and layout, but ONNX networks and no rows."""
         return bool(self.manifest.get("exported"))
@@ -157,8 +163,19 @@ class Run(os.PathLike[str]):
     def oof(self) -> pd.DataFrame:
         return read_rows(self.path / "oof.csv")
 
+    def verify(self, suffixes: tuple[str, ...] = ("",)) -> None:
+        """The files with these endings are as the run wrote them."""
+        for name, expected in self.manifest["checksums"].items():
+            if name.endswith(suffixes):
+                file = self.path / name
+                inside = not Path(name).is_absolute() and ".." not in Path(name).parts
+                require(inside and file.is_file(), f"{file} is missing. Restore {self.path} from a copy.")
+                changed = f"{file} has changed since its run finished, or is damaged. Restore it from a copy."
+                require(checksum(file) == expected, changed)
+
     def seen(self) -> tuple[set[str], set[str]]:
         """Hashes of the texts whose labels trained this run or an ancestor, and of those that only validated one."""
+        self.verify(("folds.csv", "inherited.csv"))  # one cut short would let training rows be measured
         trained: set[str] = set()
         validated: set[str] = set()
         if not self.exported:

@@ -13,20 +13,16 @@ from readability_lightning.core.errors import require
 from readability_lightning.data.tables import PathLike
 from readability_lightning.runs.atomic import replacing
 from readability_lightning.runs.folder import Run
+from readability_lightning.runs.stored import checksum
 
 NOT_CONTENT = {"logs", "unfinished", "rounds"}
-
-
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def checksums(run: Run) -> dict[str, str]:
     """Of the files that a run about to finish is made of."""
     paths = {path.relative_to(run.path): path for path in sorted(run.path.rglob("*")) if path.is_file()}
     return {
-        name.as_posix(): _checksum(path)
+        name.as_posix(): checksum(path)
         for name, path in paths.items()
         if path != run.plan_file and not any(part in NOT_CONTENT or part.startswith(".") for part in name.parts)
     }
@@ -47,19 +43,8 @@ def open_parent(path: PathLike, out: Run) -> Run:
     home = run.path.resolve()
     require(not out.path.resolve().is_relative_to(home), f"--out is in {run.path}, which is never changed.")
     run.refuse_if_exported()
-    verify(run)
+    run.verify()
     return run
-
-
-def verify(run: Run, suffixes: tuple[str, ...] = ("",)) -> None:
-    """The files with these endings are as the run wrote them."""
-    for name, expected in run.manifest["checksums"].items():
-        if name.endswith(suffixes):
-            file = run.path / name
-            inside = not Path(name).is_absolute() and ".." not in Path(name).parts
-            require(inside and file.is_file(), f"{file} is missing. Restore {run.path} from a copy.")
-            changed = f"{file} has changed since its run finished, or is damaged. Restore it from a copy."
-            require(_checksum(file) == expected, changed)
 
 
 def describe(parents: Sequence[Run]) -> list[dict[str, Any]]:

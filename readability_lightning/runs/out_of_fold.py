@@ -18,6 +18,11 @@ def aligned(run: Run, rows: pd.DataFrame, columns: list[str]) -> np.ndarray:
     return table.reindex(pd.MultiIndex.from_arrays([rows.iloc[:, 0], rows["text_hash"]])).to_numpy(float)
 
 
+def other_labels(run: Run, rows: pd.DataFrame, true: np.ndarray, target: Target) -> bool:
+    """Whether the run has any of these rows with a label other than `true`."""
+    return bool((np.abs(aligned(run, rows, target.true_columns) - true) > 1e-6).any())
+
+
 def resampling_groups(rows: pd.DataFrame) -> np.ndarray:
     return rows["group" if "group" in rows else "text_hash"].to_numpy()
 

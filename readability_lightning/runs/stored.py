@@ -1,5 +1,6 @@
 """Reading our own files. Whatever is wrong with one, the message names it."""
 
+import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -43,3 +44,8 @@ def read_rows(path: Path, *text_columns: str) -> pd.DataFrame:
     """A table whose first column is ids."""
     with reading(path):
         return with_text(pd.read_csv(path, converters=dict.fromkeys([0, *text_columns], str)), restored)
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

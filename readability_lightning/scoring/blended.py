@@ -21,19 +21,13 @@ class BlendScorer(Scorer):
             corpus = member.screen(corpus)
         return corpus
 
-    def whole(self, corpus: Corpus) -> np.ndarray:
-        weighted = zip(self.run.manifest["weights"], self.members, strict=True)
-        return np.sum([weight * member.whole(corpus) for weight, member in weighted if weight], axis=0)
-
     def by_fold(self, corpus: Corpus, folds: Sequence[Fold], traced: bool = False) -> list[Outputs]:
         """Each fold has the weights that were fitted without it."""
-        weights = np.array([self.run.manifest["fold_weights"][str(fold)] for fold in folds])
+        stored = self.run.manifest["fold_weights"] | {"all": self.run.manifest["weights"]}
+        weights = np.array([stored[str(fold)] for fold in folds])
         used = np.flatnonzero(weights.any(0))
         by_member = [self.members[member].by_fold(corpus, folds, traced) for member in used]
-        return [
-            Outputs(*(mix(shares, np.array(arrays)) for arrays in zip(*outputs, strict=True)))
-            for shares, outputs in zip(weights[:, used], zip(*by_member, strict=True), strict=True)
-        ]
+        return list(map(Outputs.mixed, zip(*by_member, strict=True), weights[:, used]))
 
     def by_word(self, corpus: Corpus, words: list[list[str]]) -> list[np.ndarray]:
         weights = np.array(self.run.manifest["weights"])

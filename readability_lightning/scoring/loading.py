@@ -3,7 +3,7 @@
 from readability_lightning.core.errors import require
 from readability_lightning.data.tables import PathLike
 from readability_lightning.runs.folder import Run
-from readability_lightning.runs.lineage import embedded, verify
+from readability_lightning.runs.lineage import embedded
 from readability_lightning.scoring.blended import BlendScorer
 from readability_lightning.scoring.neural import NetworkScorer, ProbeScorer
 from readability_lightning.scoring.scorer import Scorer
@@ -21,7 +21,7 @@ def load(model: PathLike, device: str | None = None) -> Scorer:
         not run.exported or device in (None, "cpu"),
         f"{run.path} is an export, which scores on the CPU. For --device {device}, name the run that it was made from.",
     )
-    verify(run, WEIGHTS)
+    run.verify(WEIGHTS)
     return scorer_of(run, device)
 
 

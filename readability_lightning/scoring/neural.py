@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -78,19 +79,17 @@ class NeuralScorer(Scorer):
     def screen(self, corpus: Corpus) -> Corpus:
         return self.task.screen(corpus, self.blueprint)
 
-    def whole(self, corpus: Corpus) -> np.ndarray:
-        return np.mean([outputs.values for outputs in self.by_fold(corpus, self.folds)], axis=0)
-
     def by_fold(self, corpus: Corpus, folds: Sequence[Fold], traced: bool = False) -> list[Outputs]:
-        parts: dict[Fold, list[tuple[np.ndarray, ...]]] = {fold: [] for fold in folds}
-        for fold, result in self._results(corpus, folds, traced):
+        models = [self.folds if fold == "all" else [fold] for fold in folds]
+        parts: dict[Fold, list[tuple[np.ndarray, ...]]] = {model: [] for model in chain(*models)}
+        for model, result in self._results(corpus, list(parts), traced):
             traces = self.task.trace(result.sequences, result.sizes) if traced else result.values[:, :0]
-            parts[fold].append((result.rows, result.values, traces))
-        outputs = []
-        for batches in parts.values():
+            parts[model].append((result.rows, result.values, traces))
+        outputs = {}
+        for model, batches in parts.items():
             rows, *arrays = map(np.concatenate, zip(*batches, strict=True))
-            outputs.append(Outputs(*(array[np.argsort(rows)].astype(float) for array in arrays)))
-        return outputs
+            outputs[model] = Outputs(*(array[np.argsort(rows)].astype(float) for array in arrays))
+        return [Outputs.mixed([outputs[model] for model in averaged]) for averaged in models]
 
     def predict_tokens(self, source: Source, **data: Any) -> list[np.ndarray]:
         return self._by_token(self.screen(self.read(source, data)))

@@ -8,6 +8,7 @@ import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime
@@ -49,9 +50,9 @@ def head_inputs(example: Example) -> dict[str, np.ndarray]:
     return inputs
 
 
-def _run(session: onnxruntime.InferenceSession, inputs: dict[str, np.ndarray]) -> list[np.ndarray]:
+def run_graph(session: Any, inputs: dict[str, np.ndarray], outputs: list[str] | None = None) -> list[np.ndarray]:
     """The exporter drops inputs that a graph does not use."""
-    return list(session.run(None, {wanted.name: inputs[wanted.name] for wanted in session.get_inputs()}))
+    return list(session.run(outputs, {wanted.name: inputs[wanted.name] for wanted in session.get_inputs()}))
 
 
 class OnnxNetwork:
@@ -62,7 +63,8 @@ class OnnxNetwork:
 
     def _states(self, window: tuple[list[int], np.ndarray]) -> np.ndarray:
         ids, kept = window
-        return _run(self._backbone, window_inputs(ids, self._multiple, self._blueprint.tokenizer.special.pad))[0][kept]
+        inputs = window_inputs(ids, self._multiple, self._blueprint.tokenizer.special.pad)
+        return run_graph(self._backbone, inputs)[0][kept]
 
     def infer(self, examples: list[Example], detail: bool, bar: tqdm) -> Iterator[Result]:
         special, context = self._blueprint.tokenizer.special, self._blueprint.settings.window_context
@@ -74,7 +76,7 @@ class OnnxNetwork:
                 states = pool.map(self._states, [window for parts in windows for window in parts])
                 for example, parts in zip(documents, windows, strict=True):
                     inputs = head_inputs(example) | {"states": np.concatenate([next(states) for _ in parts])}
-                    values, by_token = _run(self._head, inputs)
+                    values, by_token = run_graph(self._head, inputs)
                     sequences = by_token[inputs["text.token"]] if detail else values[:0]
                     yield Result(example.rows, values, inputs["text.sizes"], sequences)
                     bar.update()

@@ -11,12 +11,12 @@ from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import UserError
 from readability_lightning.core.explanation import Explanation
 from readability_lightning.core.profile import Profile
-from readability_lightning.core.targets import Target
 from readability_lightning.data.folds import Fold
 from readability_lightning.data.tables import Source
+from readability_lightning.learners.weights import mix
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.stored import reading
-from readability_lightning.scoring.inputs import read_like
+from readability_lightning.scoring.inputs import read_like, reading_settings
 from readability_lightning.tasks import get_task
 
 
@@ -26,13 +26,17 @@ class Outputs(NamedTuple):
     traces: np.ndarray
     """(N, S) from `Task.trace`; S is 0 unless asked for."""
 
+    @classmethod
+    def mixed(cls, outputs: Sequence["Outputs"], weights: np.ndarray | None = None) -> "Outputs":
+        """The mean, or the weighted mean."""
+        shares = np.full(len(outputs), 1 / len(outputs)) if weights is None else weights
+        return cls(*(mix(shares, np.array(arrays)) for arrays in zip(*outputs, strict=True)))
+
 
 class Scorer(ABC):
     def __init__(self, run: Run) -> None:
-        self.run = run
-        self.task = get_task(run.manifest["task"])
+        self.run, self.task, self.target = run, get_task(run.manifest["task"]), run.target
         with reading(run.manifest_file if run.finished else run.plan_file):
-            self.target = Target.from_json(run.manifest["target"])
             self.profile = Profile(**stored) if (stored := run.manifest.get("profile")) else None
 
     def predict(self, source: Source, **data: Any) -> pd.DataFrame:
@@ -42,7 +46,8 @@ class Scorer(ABC):
             source: A list of texts, a DataFrame, or a file's path.
             data: `data.*` settings, such as `text_column`.
         """
-        return self.predict_corpus(self.read(source, data))
+        corpus = self.screen(self.read(source, data))
+        return self.table(corpus, self.values(corpus))
 
     def predict_tokens(self, source: Source, **data: Any) -> list[np.ndarray]:
         """For each input row, (tokens, K): the output layer applied to each of its tokens.
@@ -59,9 +64,12 @@ class Scorer(ABC):
     def read(self, source: Source, data: dict[str, Any], labelled: bool = False) -> Corpus:
         return read_like(self.task, self.run.config["data"], source, data, labelled)
 
-    def predict_corpus(self, corpus: Corpus) -> pd.DataFrame:
-        corpus = self.screen(corpus)
-        return self.table(corpus, self.values(corpus))
+    def read_given(self, data: dict[str, Any], labelled: bool = False) -> Corpus:
+        """The table at `data["path"]`, or else the training table."""
+        if "path" not in data:
+            trained = self.run.config["data"]
+            data = {key: trained[key] for key in reading_settings(self.task)} | data
+        return self.read(data["path"], data, labelled)
 
     def table(self, corpus: Corpus, values: np.ndarray) -> pd.DataFrame:
         table = self.target.table(values)
@@ -73,9 +81,13 @@ class Scorer(ABC):
 
     def values(self, corpus: Corpus, fold: Fold = "all") -> np.ndarray:
         """(N, K) for a screened corpus, from one fold's model or the whole run. NaN in rows with a problem."""
-        values = np.full((len(corpus), len(self.target.columns)), np.nan)
+        return self.values_by_fold(corpus, [fold])[0]
+
+    def values_by_fold(self, corpus: Corpus, folds: Sequence[Fold]) -> np.ndarray:
+        """(folds, N, K). A network that several of the answers need runs once."""
+        values = np.full((len(folds), len(corpus), len(self.target.columns)), np.nan)
         if len(usable := corpus.take(corpus.usable)):
-            values[corpus.usable] = self.whole(usable) if fold == "all" else self.by_fold(usable, [fold])[0].values
+            values[:, corpus.usable] = [outputs.values for outputs in self.by_fold(usable, folds)]
         return values
 
     @abstractmethod
@@ -83,12 +95,8 @@ class Scorer(ABC):
         """Give a `problem` to the rows that this run cannot score."""
 
     @abstractmethod
-    def whole(self, corpus: Corpus) -> np.ndarray:
-        """(N, K): the run's answer for new rows, all of them usable."""
-
-    @abstractmethod
     def by_fold(self, corpus: Corpus, folds: Sequence[Fold], traced: bool = False) -> list[Outputs]:
-        """For usable rows, the answer of each fold's model, which no label of that fold has trained."""
+        """For usable rows, each fold's answer, which no label of that fold has trained. `all` is the whole run's."""
 
     @abstractmethod
     def by_word(self, corpus: Corpus, words: list[list[str]]) -> list[np.ndarray]:

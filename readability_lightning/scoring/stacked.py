@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.data.folds import Fold
@@ -24,22 +23,18 @@ class StackScorer(Scorer):
     def screen(self, corpus: Corpus) -> Corpus:
         return self.parent.screen(corpus)
 
-    def _features(self, corpus: Corpus, outputs: Outputs) -> pd.DataFrame:
-        return self.task.stacking_features(corpus, *outputs, self.target.columns, self.run.manifest["kinds"])
-
-    def whole(self, corpus: Corpus) -> np.ndarray:
-        """Every fold of the parent feeds every fold's trees."""
-        predictions = []
-        for outputs in self.parent.by_fold(corpus, self.run.models, self.task.traced):
-            features = self._features(corpus, outputs)
-            predictions += [trees.predict(features, outputs.values) for trees in self.trees.values()]
-        return np.mean(predictions, axis=0)
-
     def by_fold(self, corpus: Corpus, folds: Sequence[Fold], traced: bool = False) -> list[Outputs]:
+        """In `all`, every fold of the parent feeds every fold's trees."""
+        needed = self.run.models if "all" in folds else folds
+        inputs = dict(zip(needed, self.parent.by_fold(corpus, needed, self.task.traced), strict=True))
         return [
-            outputs._replace(values=self.trees[fold].predict(self._features(corpus, outputs), outputs.values))
-            for fold, outputs in zip(folds, self.parent.by_fold(corpus, folds, self.task.traced), strict=True)
+            Outputs.mixed([self._corrected(corpus, inputs[model], models) for model in models])
+            for models in (self.run.models if fold == "all" else [fold] for fold in folds)
         ]
+
+    def _corrected(self, corpus: Corpus, outputs: Outputs, folds: Sequence[Fold]) -> Outputs:
+        features = self.task.stacking_features(corpus, *outputs, self.target.columns, self.run.manifest["kinds"])
+        return outputs._replace(values=np.mean([self.trees[k].predict(features, outputs.values) for k in folds], 0))
 
     def by_word(self, corpus: Corpus, words: list[list[str]]) -> list[np.ndarray]:
         return self.parent.by_word(corpus, words)

@@ -10,11 +10,8 @@ from typing import Any
 
 import yaml
 from jsonargparse import set_parsing_settings
-from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch import Callback, Trainer
-from lightning.pytorch.callbacks import EarlyStopping
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
-from lightning.pytorch.plugins.environments import ClusterEnvironment, SLURMEnvironment, TorchElasticEnvironment
 
 from readability_lightning.core.errors import UserError, require
 from readability_lightning.core.settings import DataSettings, ModelSettings
@@ -25,6 +22,7 @@ from readability_lightning.training.callbacks.best_checkpoint import BestCheckpo
 from readability_lightning.training.callbacks.frequent_validation import FrequentValidation
 from readability_lightning.training.callbacks.resume import Resume
 from readability_lightning.training.callbacks.speed import Speed
+from readability_lightning.training.trainer import TRAINER_DEFAULTS, build_trainer, check_trainer, epochs_for
 
 # In calling order: state is saved before AWP moves the weights, and the best weights before the average leaves.
 CALLBACKS = {
@@ -36,32 +34,13 @@ CALLBACKS = {
     "speed": Speed,
 }
 
-TRAINER_DEFAULTS = {
-    "devices": 1,
-    "max_epochs": 3,
-    "gradient_clip_val": 1.0,
-    "log_every_n_steps": 10,
-    "num_sanity_val_steps": 0,
-    "enable_checkpointing": False,
-    "enable_model_summary": False,
-}
-
-# Trainer settings that would clash with ours, and what to use instead.
-REPLACED = {
-    "val_check_interval": "--validation.every",
-    "check_val_every_n_epoch": "--validation.every",
-    "default_root_dir": "--out",
-    "overfit_batches": "--trainer.limit_train_batches",
-}
-
 
 def quieten_libraries() -> None:
     logging.getLogger("lightning.pytorch").setLevel(logging.WARNING)
     logging.getLogger("lightning.fabric").setLevel(logging.WARNING)
     warnings.filterwarnings("ignore", module=r"lightning\.")
-    warnings.filterwarnings(
-        "ignore", r"`\w*gradient_checkpointing\w*` is deprecated"
-    )  # older versions lack the new names
+    # Of the transformers versions that we support, the older lack the new names.
+    warnings.filterwarnings("ignore", r"`\w*gradient_checkpointing\w*` is deprecated")
     # Said when the fp16 scaler skips the first step, as it is meant to.
     warnings.filterwarnings("ignore", r"Detected call of `lr_scheduler.step\(\)` before")
 
@@ -118,24 +97,18 @@ class TrainingCLI(LightningCLI):
         trainer = self.config.trainer
         if str(trainer.devices).isdigit():  # a count is text on the command line but a number in a file
             trainer.devices = int(trainer.devices)
-        for key, instead in REPLACED.items():
-            usual = trainer[key] == self.parser.get_default(f"trainer.{key}")
-            require(usual, f"--trainer.{key} does not apply here. Use {instead}.")
-        require(
-            str(trainer.precision) not in ("16-true", "bf16-true", "64-true", "64"),
-            f"--trainer.precision {trainer.precision} is not supported. Use 32-true, bf16-mixed or 16-mixed.",
-        )
-        require(trainer.accumulate_grad_batches >= 1, "--trainer.accumulate_grad_batches must be 1 or more.")
-        horizon = self.model_settings.schedule_epochs
-        require(
-            horizon is None or horizon >= (trainer.max_epochs or 0),
-            f"--model.schedule_epochs ({horizon}) is below --trainer.max_epochs ({trainer.max_epochs}), "
-            "so the last epochs would train at rate 0. Raise it, or set it to null.",
-        )
+        check_trainer(trainer, self.parser.get_default, self.model_settings.schedule_epochs)
+        self._open_ended = trainer.max_epochs is None and trainer.max_steps == -1
         try:
             self.config_init = self.parser.instantiate(self.config)
         except ValueError as error:
             raise UserError(str(error)) from None
+
+    def settle_epochs(self, documents: int) -> None:
+        """If the settings leave the length of the training open, suit it to this many training documents."""
+        if self._open_ended:
+            self.config.trainer.max_epochs = self.config_init.trainer.max_epochs = epochs_for(documents)
+            check_trainer(self.config.trainer, self.parser.get_default, self.model_settings.schedule_epochs)
 
     def resolved(self) -> dict[str, Any]:
         """The run's settings, such that they repeat it from any working directory."""
@@ -166,21 +139,4 @@ class TrainingCLI(LightningCLI):
         return self.new_trainer([], logger=False)
 
     def new_trainer(self, callbacks: list[Callback], **overrides: Any) -> Trainer:
-        settings: dict[str, Any] = dict(self.config_init.trainer.items()) | {"enable_progress_bar": False} | overrides
-        added, plugins = _as_list(settings["callbacks"]), _as_list(settings["plugins"])
-        for callback in added:
-            if isinstance(callback, EarlyStopping):  # it must stop at a validation, so that the last weights have one
-                callback._check_on_train_epoch_end = False
-        try:
-            own_cluster = any(isinstance(plugin, ClusterEnvironment) for plugin in plugins)
-            if SLURMEnvironment.detect() and not TorchElasticEnvironment.detect() and not own_cluster:
-                # Lightning's requeue saves at any moment, even while AWP has moved the weights.
-                plugins.append(SLURMEnvironment(auto_requeue=False))
-            settings.update(callbacks=added + callbacks, plugins=plugins)
-            return Trainer(**settings)
-        except (MisconfigurationException, ValueError, RuntimeError) as error:
-            raise UserError(f"The --trainer settings do not work here: {error}") from None
-
-
-def _as_list(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list) else [value] if value else []
+        return build_trainer(dict(self.config_init.trainer.items()) | overrides, callbacks)

@@ -11,7 +11,7 @@ from lightning.pytorch import LightningDataModule, Trainer
 from readability_lightning.core.corpus import Example
 from readability_lightning.core.settings import DataSettings
 from readability_lightning.nn.batch import Batch
-from readability_lightning.nn.network import Reader
+from readability_lightning.nn.network import Trunk
 from readability_lightning.training.batching import deal, evaluation_batches, training_batches
 
 
@@ -35,7 +35,7 @@ class DataModule(LightningDataModule):
     def __init__(
         self,
         settings: DataSettings,
-        network: Reader,
+        network: Trunk,
         training: list[Example],
         evaluation: list[Example],
         true: np.ndarray | None,

@@ -12,7 +12,7 @@ from torch import Tensor
 from readability_lightning.core.errors import Failure
 from readability_lightning.core.targets import Target
 from readability_lightning.nn.batch import Batch
-from readability_lightning.nn.network import Network, Reader
+from readability_lightning.nn.network import Network, Trunk
 from readability_lightning.training import optimiser
 
 DIVERGED = "Lower --model.lr and --model.head_lr, or use bf16 in place of fp16, and start again with a new --out."
@@ -28,7 +28,7 @@ class Predictions(NamedTuple):
 class Learner(LightningModule, ABC):
     """Training alone."""
 
-    def __init__(self, network: Reader) -> None:
+    def __init__(self, network: Trunk) -> None:
         super().__init__()
         self.network = network
         self.headline = "train/loss"

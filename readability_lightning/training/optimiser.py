@@ -10,7 +10,7 @@ from torch.optim import AdamW
 from transformers import get_linear_schedule_with_warmup
 
 from readability_lightning.core.errors import require
-from readability_lightning.nn.network import Reader
+from readability_lightning.nn.network import Trunk
 
 
 def is_matrix(name: str, parameter: nn.Parameter) -> bool:
@@ -18,7 +18,7 @@ def is_matrix(name: str, parameter: nn.Parameter) -> bool:
     return parameter.ndim >= 2 and not name.endswith("bias")
 
 
-def parameter_groups(network: Reader) -> list[dict[str, Any]]:
+def parameter_groups(network: Trunk) -> list[dict[str, Any]]:
     settings, depths = network.blueprint.settings, network.backbone.depths()
     top = max(depths.values())
     groups = defaultdict(list)
@@ -36,13 +36,16 @@ def parameter_groups(network: Reader) -> list[dict[str, Any]]:
     ]
 
 
-def configure(network: Reader, trainer: Trainer) -> dict[str, Any]:
+def steps_an_epoch(trainer: Trainer) -> int:
+    return math.ceil(trainer.num_training_batches / trainer.accumulate_grad_batches)
+
+
+def configure(network: Trunk, trainer: Trainer) -> dict[str, Any]:
     settings = network.blueprint.settings
     horizon = trainer.estimated_stepping_batches
     require(0 <= horizon < math.inf, "Training needs an end. Set --trainer.max_epochs or --trainer.max_steps.")
     if settings.schedule_epochs is not None:
-        per_epoch = math.ceil(trainer.num_training_batches / trainer.accumulate_grad_batches)
-        horizon = round(settings.schedule_epochs * per_epoch)
+        horizon = round(settings.schedule_epochs * steps_an_epoch(trainer))
     # Lightning cannot clip around a fused step that unscales gradients itself.
     fused = getattr(trainer.precision_plugin, "scaler", None) is None
     optimiser = AdamW(parameter_groups(network), fused=fused or None)  # False would turn off `foreach` too

@@ -5,18 +5,19 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from readability_lightning.core.errors import UserError, require, some
 from readability_lightning.core.targets import Target
-from readability_lightning.data.folds import Fold
+from readability_lightning.data.folds import Fold, validation_rows
 from readability_lightning.data.tables import PathLike
 from readability_lightning.learners.weights import exact_weights, mix, searched_weights
 from readability_lightning.runs import lineage
 from readability_lightning.runs.claim import working_on
 from readability_lightning.runs.folder import Run
-from readability_lightning.runs.out_of_fold import aligned
+from readability_lightning.runs.out_of_fold import aligned, other_labels
 from readability_lightning.workflows.finish import seal, write_scores
 from readability_lightning.workflows.parents import claim_on
 
@@ -48,39 +49,24 @@ def blend(
     child = Run(Path(out).expanduser())
     parents = [lineage.open_parent(run, child) for run in runs]
     first, target = parents[0], _shared_target(parents)
-    table = first.folds
     true, predicted = _out_of_fold(parents, target)
-    strangers = [parent for parent in parents if not _same_split(first, parent)]
-    models = [] if strangers else [fold for fold in first.models if all(fold in parent.models for parent in parents)]
-    folds, scored = table["fold"].to_numpy(), ~np.isnan(predicted).any((0, 2))
-
-    if weights is None:
-        require(
-            not strangers,
-            f"{first.path} and {some(parent.path for parent in strangers)} have different folds, so no fold is unseen "
-            f"by all of them, and fitted weights would have no honest score.\n{UNFITTED} To share folds, train with "
-            f"--data.folds_file {first.path / 'folds.csv'}.",
-        )
-        if len(set(models) & set(folds[scored])) < 2:
-            reason = "Weights are fitted on some folds and scored on another, but these runs share fewer than two."
-            require(method is None and metric is None, f"{reason}\n{UNFITTED}")
-            log.warning("%s The weights are equal.", reason)
-            weights = "equal"
-    if weights is None:
-        method, metric = method or "exact", metric or target.metric
-        solve = _solver(target, method, metric, trials)
-        stage = {"method": method, "metric": metric, "trials": trials if method == "gp" else None}
-        claim_on(child, "blend", parents, models, first.config["data"], **stage)
+    folds, scored = first.folds["fold"].to_numpy(), ~np.isnan(predicted).any((0, 2))
+    shared = [fold for fold in first.models if all(fold in parent.models for parent in parents)]
+    models = [] if _strangers(parents) else shared
+    fitting = method is not None or metric is not None
+    if weights is None and _can_fit(parents, len(set(models) & set(folds[scored])), fitting):
+        solve, stage = _solver(target, method or "exact", metric or target.metric, trials)
     else:
-        require(method is None and metric is None, "--method and --metric fit the weights. Leave out --weights.")
-        given = _given(weights, len(parents))
-        claim_on(child, "blend", parents, models, first.config["data"], weights=given.tolist())
+        require(not fitting, "--method and --metric fit the weights. Leave out --weights.")
+        given = _given("equal" if weights is None else weights, len(parents))
+        solve, stage = (lambda *_: given), {"weights": given.tolist()}
+    claim_on(child, "blend", parents, models, first.config["data"], **stage)
     if child.finished:
         return child
 
     def weights_without(fold: Fold) -> np.ndarray:
-        rows = scored & (folds != fold if fold != "all" else True)
-        return given if weights is not None else solve(true[rows], predicted[:, rows])
+        rows = scored & ~validation_rows(folds, fold)
+        return solve(true[rows], predicted[:, rows])
 
     with working_on(child.path):
         lineage.embed(child, parents)
@@ -101,11 +87,11 @@ def blend(
 
 
 def _shared_target(parents: list[Run]) -> Target:
-    first, target = parents[0], Target.from_json(parents[0].manifest["target"])
+    first, target = parents[0], parents[0].target
     for parent in parents[1:]:
         tasks = first.manifest["task"], parent.manifest["task"]
         require(tasks[0] == tasks[1], f"{first.path} is a {tasks[0]} run, but {parent.path} is a {tasks[1]} run.")
-        columns = Target.from_json(parent.manifest["target"]).columns
+        columns = parent.target.columns
         require(
             columns == target.columns,
             f"{first.path} predicts {some(target.columns, 20)}, but {parent.path} predicts {some(columns, 20)}.",
@@ -119,28 +105,46 @@ def _out_of_fold(parents: list[Run], target: Target) -> tuple[np.ndarray, np.nda
     true = aligned(first, table, target.true_columns)
     for parent in parents[1:]:
         require(
-            not (np.abs(aligned(parent, table, target.true_columns) - true) > 1e-6).any(),
+            not other_labels(parent, table, true, target),
             f"{first.path} and {parent.path} have different labels for the same rows. Blend runs of one target.",
         )
     return true, np.stack([aligned(parent, table, target.columns) for parent in parents])
 
 
-def _same_split(one: Run, other: Run) -> bool:
-    first, second = (set(run.folds.iloc[:, :3].itertuples(index=False, name=None)) for run in (one, other))
-    return first == second
+def _strangers(parents: list[Run]) -> list[Run]:
+    """Those that do not have the first one's split."""
+    first, *others = (set(run.folds.iloc[:, :3].itertuples(index=False, name=None)) for run in parents)
+    return [parent for parent, split in zip(parents[1:], others, strict=True) if split != first]
 
 
-def _solver(target: Target, method: str, metric: str, trials: int) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
+def _can_fit(parents: list[Run], shared_folds: int, asked: bool) -> bool:
+    first, strangers = parents[0], _strangers(parents)
+    require(
+        not strangers,
+        f"{first.path} and {some(parent.path for parent in strangers)} have different folds, so no fold is unseen "
+        f"by all of them, and fitted weights would have no honest score.\n{UNFITTED} To share folds, train with "
+        f"--data.folds_file {first.path / 'folds.csv'}.",
+    )
+    if shared_folds < 2:
+        reason = "Weights are fitted on some folds and scored on another, but these runs share fewer than two."
+        require(not asked, f"{reason}\n{UNFITTED}")
+        log.warning("%s The weights are equal.", reason)
+    return shared_folds >= 2
+
+
+def _solver(target: Target, method: str, metric: str, trials: int) -> tuple[Callable[..., np.ndarray], dict[str, Any]]:
+    """A function from labels and predictions to weights, and its description for the manifest."""
     require(method in ("exact", "gp"), f"--method is exact or gp, not {method!r}.")
     require(
         metric in target.directions, f"--metric is one of {some(target.directions)} for these runs, not {metric!r}."
     )
     require(method == "gp" or metric == target.metric, f"The exact solver minimises {target.metric}. Add --method gp.")
     require(trials >= 1, "--trials must be 1 or more.")
+    stage = {"method": method, "metric": metric, "trials": trials if method == "gp" else None}
     if method == "exact":
-        return partial(exact_weights, target)
+        return partial(exact_weights, target), stage
     require(find_spec("optuna"), "--method gp needs Optuna: pip install optuna")
-    return partial(searched_weights, target, metric=metric, trials=trials)
+    return partial(searched_weights, target, metric=metric, trials=trials), stage
 
 
 def _given(weights: str | Sequence[float], count: int) -> np.ndarray:

@@ -15,6 +15,7 @@ from readability_lightning.runs.folder import Run
 from readability_lightning.workflows import students
 from readability_lightning.workflows.configs import Configs, Settings, arguments
 from readability_lightning.workflows.finish import finish_if_complete
+from readability_lightning.workflows.lessons import set_lessons
 from readability_lightning.workflows.train import run_children
 
 log = logging.getLogger(__name__)
@@ -61,13 +62,14 @@ def distill_command(args: list[str]) -> Run:
     if plan.cli.config.pool:
         pool, counts = students.read_pool(plan)
         texts, pool_hash = Corpus.joined([texts, pool]), pool.fingerprint()
+        plan.cli.settle_epochs(len(texts.documents()))
     plan = replace(plan, models=models, stage={"pool_hash": pool_hash})
     students.start(plan)
     if pending := run.pending():
         with working_on(run.path):
             from_pool = np.ones(len(texts) - len(plan.folds), dtype=bool)
             rows = {k: np.concatenate([training_rows(plan.folds, k), from_pool]) for k in pending}
-            students.set_lessons(plan, teacher, texts, rows)
+            set_lessons(plan, teacher, texts, rows)
             run_children(plan, {f"Fold {k}": ["student", "--phase=distill", f"--data.fold={k}"] for k in pending})
     finish_if_complete(run, plan.data, {"teacher": teacher}, pool=counts)
     return run

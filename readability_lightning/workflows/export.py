@@ -63,11 +63,8 @@ def export(run: PathLike, *, out: PathLike, int8: bool = False, data: dict[str, 
 
 def _real_rows(source: Scorer, given: dict[str, Any]) -> tuple[Corpus, Corpus]:
     """Documents to check on, spread from the shortest to the longest, and others to calibrate on."""
-    trained = source.run.config["data"]
-    if "path" not in given:
-        given = {key: trained[key] for key in reading_settings(source.task) if trained[key]} | given
     try:
-        corpus = source.screen(source.read(given["path"], given))
+        corpus = source.screen(source.read_given(given))
     except UserError as error:
         raise UserError(f"{error}\nAn export is checked on real rows. Name a table of them with --data.path.") from None
     documents = corpus.documents()
@@ -91,7 +88,7 @@ def _build(source: Scorer, target: Run, checked: Corpus, calibrating: Corpus, in
             windows = _write_network(slot, calibrating, graph)
             products.append(quantisation.calibrate(graph, windows) if int8 else {})
             bar.update()
-    expected, refused = source.whole(checked), []
+    expected, refused = source.values(checked), []
     for share in (*SHARES, 0) if int8 else (0,):
         count = sum(
             quantisation.quantise(graph, calibrated, share, slot.folder / BACKBONE)
@@ -129,7 +126,7 @@ def _public_name(backbone: str) -> str:
 
 def _compare(target: Run, corpus: Corpus, expected: np.ndarray) -> dict[str, Any]:
     try:
-        differences = scorer_of(target).whole(corpus) - expected
+        differences = scorer_of(target).values(corpus) - expected
     except Exception as error:  # ONNX Runtime's share no base class
         if out_of_memory(error):
             raise

@@ -24,17 +24,22 @@ def later_rank() -> bool:
 
 def die_with_parent() -> None:
     """However the parent ends, leave no orphan: neither a fold's process nor a rank that Lightning started."""
-    parent = os.getppid()
+    if slot() is not None:
+        threading.Thread(target=_watch_pipe, daemon=True).start()
+    elif later_rank():
+        threading.Thread(target=_watch_process, args=[os.getppid()], daemon=True).start()
 
-    def watch() -> None:
-        if slot() is not None:
-            os.read(0, 1)  # a pipe that closes with the parent, and that a fold's ranks inherit
-        while slot() is None and os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
 
-    if slot() is not None or later_rank():
-        threading.Thread(target=watch, daemon=True).start()
+def _watch_pipe() -> None:
+    """Standard input is a pipe that closes with the parent, and that a fold's ranks inherit."""
+    os.read(0, 1)
+    os._exit(1)
+
+
+def _watch_process(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)
 
 
 def launch(commands: Mapping[str, list[str]], jobs: int = 1) -> None:

@@ -10,7 +10,6 @@ from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import UserError, require
 from readability_lightning.data.folds import Fold, validation_rows
 from readability_lightning.runs.folder import Run
-from readability_lightning.runs.lineage import verify
 from readability_lightning.scoring.inputs import reading_settings
 from readability_lightning.scoring.loading import load
 from readability_lightning.scoring.neural import NetworkScorer
@@ -32,7 +31,7 @@ def loop_command(command: str, args: list[str]) -> dict[str, Any] | pd.DataFrame
         raise UserError(f"Name the finished run with --out: {command} --out RUN [--data.path FILE].")
     scorer = load(out)
     scorer.run.refuse_if_exported()
-    run, task, trained = scorer.run, scorer.task, scorer.run.config["data"]
+    run, task = scorer.run, scorer.task
     # The run's config is not parsed, since Lightning would import any class path in it.
     cli = TrainingCLI(command, *expand([f"--task={task.name}", *args]), add_options)
     models = run.models or ["all"]
@@ -41,9 +40,7 @@ def loop_command(command: str, args: list[str]) -> dict[str, Any] | pd.DataFrame
 
     asked = asdict(cli.data_settings)
     given = {key: asked[key] for key in reading_settings(task) if asked[key]}
-    if "path" not in given:
-        given = {key: trained[key] for key in reading_settings(task)} | given
-    corpus = scorer.screen(scorer.read(given["path"], given, labelled=command != "predict"))
+    corpus = scorer.screen(scorer.read_given(given, labelled=command != "predict"))
     if command != "predict":
         corpus = _rows_to_measure(command, run, fold, corpus)
     require(corpus.usable.any(), f"{corpus.source} has no row that can be scored.")
@@ -72,13 +69,12 @@ def loop_command(command: str, args: list[str]) -> dict[str, Any] | pd.DataFrame
 
 
 def _rows_to_measure(command: str, run: Run, fold: Fold, corpus: Corpus) -> Corpus:
-    verify(run, ("folds.csv", "inherited.csv"))
-    saved, hashes = run.folds, pd.Index(corpus.text_hashes)
+    seen, saved, hashes = set.union(*run.seen()), run.folds, pd.Index(corpus.text_hashes)
     if command == "validate":
         rows = hashes.isin(saved["text_hash"][validation_rows(saved["fold"].to_numpy(), fold)])
         require(rows.any(), f"{corpus.source} has none of the validation rows of fold {fold}.")
     else:
-        rows = ~hashes.isin(set.union(*run.seen()))
+        rows = ~hashes.isin(seen)
         require(
             rows.any(),
             f"The model was trained or validated on every row of {corpus.source}.\n"

@@ -11,7 +11,7 @@ import pandas as pd
 
 from readability_lightning.core.errors import UserError, require, some
 from readability_lightning.core.task import Task
-from readability_lightning.data.folds import Fold, linked_rows, split
+from readability_lightning.data.folds import HOLDOUT, Fold, linked_rows, split
 from readability_lightning.data.labelled import Labelled, read_labelled
 from readability_lightning.runs import lineage
 from readability_lightning.runs.claim import check_usable, claim, free_settings
@@ -66,6 +66,7 @@ class Plan:
         every: list[Fold] = list(range(folds.max() + 1))
         for option, chosen in {"--only": cli.config.get("only"), "--data.fold": cli.data_settings.fold}.items():
             require(chosen in (None, "all", *every), f"{option} is {chosen}, but the folds are 0 to {every[-1]}.")
+        cli.settle_epochs(len(data.corpus.take(folds != HOLDOUT).documents()))
         return cls(cli, task, data, folds, [cli.data_settings.fold] if command == "fit" else every, run)
 
     @property

@@ -110,6 +110,7 @@ class _Job:
     def __init__(self, args: list[str]) -> None:
         self.task, self.cli, self.run = parse_settings("pretrain", args, _options)
         self.data, self.folder = _read(self.task, self.cli), FoldFolder(self.run.path / "pretraining")
+        self.cli.settle_epochs(len(self.data.texts if isinstance(self.data, Corpus) else self.data))
         check_usable(self.run)
         if self.run.started:
             self._claim()

@@ -1,10 +1,12 @@
 """`probe`."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import save_file
 
+from readability_lightning.core.corpus import Example
 from readability_lightning.core.progress import progress_bar
 from readability_lightning.data.folds import HOLDOUT, linked_rows, training_rows, validation_rows
 from readability_lightning.data.tables import PathLike
@@ -15,6 +17,7 @@ from readability_lightning.nn.network import Network, load_network, save_network
 from readability_lightning.runs.atomic import replacing, write_json, write_values
 from readability_lightning.runs.claim import working_on
 from readability_lightning.runs.folder import Run
+from readability_lightning.runs.steps import once
 from readability_lightning.scoring.neural import ENCODER, HEAD
 from readability_lightning.training.fold import build_network
 from readability_lightning.workflows.configs import Configs, Settings, arguments
@@ -54,18 +57,18 @@ def _vectors(plan: Plan, encoder: Network) -> np.ndarray:
     examples = plan.task.encode(plan.data.corpus, encoder.blueprint)
     examples = sorted((e for e in examples if plan.folds[e.rows[0]] != HOLDOUT), key=lambda e: -len(e.tokens))
     vectors = np.zeros((len(plan.folds), encoder.backbone.state_count * encoder.backbone.width), dtype=np.float32)
+
+    def encode(chunk: list[Example], rows: np.ndarray) -> dict[str, np.ndarray]:
+        for result in infer(encoder, chunk, device, False, bar):
+            vectors[result.rows] = result.values
+        return {"vectors": vectors[rows]}
+
     with progress_bar("encoding", len(examples), "text", disable=plan.cli.quiet) as bar:
         for start in range(0, len(examples), CHUNK):
-            chunk, path = examples[start : start + CHUNK], plan.run.unfinished / f"vectors-{start}.safetensors"
+            chunk = examples[start : start + CHUNK]
             rows = np.concatenate([example.rows for example in chunk])
-            if path.exists():
-                vectors[rows] = load_file(path)["vectors"]
-                bar.update(len(chunk))
-                continue
-            for result in infer(encoder, chunk, device, False, bar):
-                vectors[result.rows] = result.values
-            with replacing(path) as draft:
-                save_file({"vectors": vectors[rows]}, draft)
+            vectors[rows] = once(plan.run, f"vectors-{start}", partial(encode, chunk, rows))["vectors"]
+            bar.update(start + len(chunk) - bar.n)
     return vectors
 
 

@@ -14,6 +14,7 @@ from readability_lightning.runs.folder import Run
 from readability_lightning.workflows import students
 from readability_lightning.workflows.configs import Configs, Settings, arguments
 from readability_lightning.workflows.finish import finish_if_complete
+from readability_lightning.workflows.lessons import set_lessons
 from readability_lightning.workflows.plan import Plan
 from readability_lightning.workflows.train import run_children
 
@@ -90,7 +91,7 @@ def pseudo_label_command(args: list[str]) -> Run:
 def _round(plan: Plan, teacher: Run, pool: Corpus) -> None:
     run, epochs = plan.run, plan.cli.config.pool_epochs
     if pending := run.pending():
-        students.set_lessons(plan, teacher, pool, dict.fromkeys(pending, pool.usable))
+        set_lessons(plan, teacher, pool, dict.fromkeys(pending, pool.usable))
         length = [f"--trainer.max_epochs={epochs}", "--model.schedule_epochs=null"] if epochs else []
         untaught = [fold for fold in pending if not students.pool_phase(run, fold).finished]
         run_children(plan, {f"Fold {k}": ["student", "--phase=pool", f"--data.fold={k}", *length] for k in untaught})

@@ -9,7 +9,6 @@ from typing import Any
 from readability_lightning.core.errors import UserError, first_line, require
 from readability_lightning.data.tables import PathLike
 from readability_lightning.reporting.runs import Subject, write_report
-from readability_lightning.runs import lineage
 from readability_lightning.runs.atomic import publishing
 from readability_lightning.runs.folder import Run
 from readability_lightning.scoring.inputs import check_given
@@ -34,7 +33,7 @@ def report(runs: Sequence[PathLike], *, out: PathLike, data: dict[str, Any] | No
     check_output(page, opened, [given.get("path")])
     for run in opened:
         run.refuse_if_exported()
-        lineage.verify(run, (".csv",))
+        run.verify((".csv",))
     short = [run.path.resolve().name for run in opened]
     names = short if len(set(short)) == len(short) else [str(run.path) for run in opened]
     texts: dict[str, list[str] | None] = {}

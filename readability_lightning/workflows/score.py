@@ -118,6 +118,6 @@ class Scoring:
             if self._page:
                 from readability_lightning.reporting.explained import write_page
 
-                write_page(self.scorer.run.path.resolve().name, chunks, file)
+                write_page(self.scorer.run.path.resolve().name, self.scorer.target.notes(), chunks, file)
             else:
                 self._write_tables((chunk.table for chunk in chunks), file)

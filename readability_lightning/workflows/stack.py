@@ -1,14 +1,14 @@
 """`stack`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from safetensors.numpy import load_file, save_file
 
 from readability_lightning.core.errors import require
-from readability_lightning.data.folds import linked_rows
+from readability_lightning.data.folds import Fold, linked_rows
 from readability_lightning.data.labelled import Labelled
 from readability_lightning.data.tables import PathLike, locate
 from readability_lightning.learners.trees import Trees
@@ -17,6 +17,7 @@ from readability_lightning.runs.atomic import replacing, write_csv, write_json, 
 from readability_lightning.runs.claim import working_on
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.out_of_fold import aligned
+from readability_lightning.runs.steps import once
 from readability_lightning.scoring.inputs import check_given
 from readability_lightning.scoring.loading import load
 from readability_lightning.scoring.scorer import Outputs, Scorer
@@ -63,13 +64,14 @@ def _out_of_fold(run: Run, parent: Scorer, data: Labelled) -> tuple[np.ndarray, 
         rows = np.flatnonzero(~np.isnan(values[:, 0]))
         return rows, Outputs(values[rows], values[rows, :0])
     by_fold = [np.flatnonzero(table["fold"] == fold) for fold in run.models]
-    parts = []
-    for fold, rows in zip(run.models, by_fold, strict=True):
-        if not (path := run.unfinished / f"outputs-{fold}.safetensors").exists():
-            (outputs,) = parent.by_fold(data.corpus.take(rows), [fold], traced=True)
-            with replacing(path) as draft:
-                save_file({name: np.ascontiguousarray(array) for name, array in outputs._asdict().items()}, draft)
-        parts.append(Outputs(**load_file(path)))
+
+    def traced(fold: Fold, rows: np.ndarray) -> dict[str, np.ndarray]:
+        return parent.by_fold(data.corpus.take(rows), [fold], traced=True)[0]._asdict()
+
+    parts = [
+        Outputs(**once(run, f"outputs-{fold}", partial(traced, fold, rows)))
+        for fold, rows in zip(run.models, by_fold, strict=True)
+    ]
     return np.concatenate(by_fold), Outputs(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -77,11 +79,8 @@ def _train(run: Run, parent: Scorer, data: Labelled) -> None:
     rows, outputs = _out_of_fold(run, parent, data)
     target, corpus, true, values = data.target, data.corpus.take(rows), data.true[rows], outputs.values
     features = parent.task.stacking_features(corpus, *outputs, target.columns, data.kinds)
-    folds, groups, ids = (
-        run.folds["fold"].to_numpy()[rows],
-        linked_rows(data.corpus)[rows],
-        corpus.units["id"].to_numpy(),
-    )
+    folds, groups = run.folds["fold"].to_numpy()[rows], linked_rows(data.corpus)[rows]
+    ids = corpus.units["id"].to_numpy()
     for fold in run.pending():
         folder, fit = run.fold(fold), folds != fold
         trees = Trees.fit(target, features[fit], values[fit], true[fit], groups[fit])

@@ -1,7 +1,4 @@
-"""What `pseudo-label` and `distill` share: a teacher labels texts, and child processes train students on them.
-
-The student of fold k is only ever taught by the teacher's model of fold k, which saw no label of that fold.
-"""
+"""What `pseudo-label` and `distill` share: the student's settings, the pool, and the child process."""
 
 import logging
 import tempfile
@@ -9,8 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import torch
 import yaml
 from safetensors.torch import load_model
 
@@ -19,20 +14,18 @@ from readability_lightning.core.errors import UserError, require, some
 from readability_lightning.data.folds import HOLDOUT, Fold
 from readability_lightning.data.pool import clean_pool
 from readability_lightning.runs import lineage
-from readability_lightning.runs.atomic import write_json, write_values
 from readability_lightning.runs.folder import FoldFolder, Run
-from readability_lightning.runs.stored import read_json, read_rows
 from readability_lightning.scoring.inputs import read_like
 from readability_lightning.scoring.loading import load
 from readability_lightning.training.fold import assemble, build_network, train_fold
 from readability_lightning.workflows import launch
 from readability_lightning.workflows.configs import expand, option_value, wants_help
+from readability_lightning.workflows.lessons import read_lesson
 from readability_lightning.workflows.plan import Options, Plan
 from readability_lightning.workflows.train import add_jobs, check_children
 
 log = logging.getLogger(__name__)
 
-LESSON = "lesson.json"
 BATCHING = {"fold", "batch_size", "sort_batches", "mask_rate"}
 """The `data.*` settings that a student need not share with its teacher."""
 PLAIN_TRAINER = ("max_", "min_", "limit_", "gradient_clip_", "accumulate_", "enable_", "log_", "num_sanity", "devices")
@@ -126,19 +119,6 @@ def start(plan: Plan) -> None:
     plan.claim()
 
 
-def set_lessons(plan: Plan, teacher: Run, texts: Corpus, rows: dict[Fold, np.ndarray]) -> None:
-    """For each fold, have that fold's teacher label its `rows` of `texts`."""
-    write_json(plan.run.unfinished / LESSON, texts.to_json())
-    device = str(plan.cli.bare_trainer.strategy.root_device)
-    for fold in plan.run.pending():
-        if not (path := plan.run.fold(fold).soft_labels).exists():
-            scorer, values = load(teacher, device), np.full((len(texts), plan.data.true.shape[1]), np.nan)
-            values[rows[fold]] = scorer.values(scorer.screen(texts.take(rows[fold])), fold)
-            write_values(path, texts.units["id"].to_numpy(), values, plan.data.target.columns)
-            del scorer
-    torch.cuda.empty_cache()  # the students need the room
-
-
 def pool_phase(run: Run, fold: Fold) -> FoldFolder:
     return FoldFolder(run.path / f"fold-{fold}-pool")
 
@@ -151,11 +131,7 @@ def student_command(args: list[str]) -> None:
     run = Run(Path(option_value(args, "--out") or ""))
     plan = Plan.parse("student", args, lambda parser: parser.add_argument("--phase", type=str), like=run)
     fold, phase = plan.cli.data_settings.fold, plan.cli.config.phase
-    lesson = None
-    if phase != "gold":
-        values = read_rows(run.fold(fold).soft_labels).iloc[:, 1:].to_numpy(float)
-        taught = ~np.isnan(values[:, 0])
-        lesson = Corpus.from_json(read_json(run.unfinished / LESSON)).take(taught), values[taught]
+    lesson = None if phase == "gold" else read_lesson(run, fold)
     module, datamodule = assemble(plan.cli, plan.task, plan.data, plan.folds, fold, lesson)
     if phase == "pool":
         datamodule.evaluation = []

@@ -46,6 +46,6 @@ def _effects(parts: list[str], score: float, model: Model) -> np.ndarray:
     texts = [" ".join(parts[i] for i in passage if i != out) for passage in passages for out in (None, *passage)]
     rows = np.arange(len(texts))
     variants = Corpus.of(Table(pd.DataFrame(index=rows)), texts, [], id=rows, document=rows)
-    scores = np.split(model.whole(variants)[:, 0], np.cumsum([1 + len(passage) for passage in passages])[:-1])
+    scores = np.split(model.values(variants)[:, 0], np.cumsum([1 + len(passage) for passage in passages])[:-1])
     # A passage that is harder than the whole text shares that difference among its sentences.
     return np.concatenate([own[0] - own[1:] + (own[0] - score) / (len(own) - 1) for own in scores])

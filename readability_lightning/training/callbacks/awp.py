@@ -1,7 +1,6 @@
 """Adversarial weight perturbation (Wu, Xia and Wang, 2020), as the Feedback Prize's second place used it."""
 
 import logging
-import math
 from typing import Any
 
 import torch
@@ -9,7 +8,7 @@ from lightning.pytorch import Callback, Trainer
 from torch import Tensor, nn
 
 from readability_lightning.core.errors import require
-from readability_lightning.training.optimiser import is_matrix
+from readability_lightning.training.optimiser import is_matrix, steps_an_epoch
 
 log = logging.getLogger(__name__)
 
@@ -36,8 +35,7 @@ class AWP(Callback):
         self._start = 0.0
 
     def on_train_start(self, trainer: Trainer, pl_module: Any) -> None:
-        steps_an_epoch = math.ceil(trainer.num_training_batches / trainer.accumulate_grad_batches)
-        epochs = trainer.estimated_stepping_batches / steps_an_epoch
+        epochs = trainer.estimated_stepping_batches / steps_an_epoch(trainer)
         self._start = epochs / 3 if self.start_epoch is None else self.start_epoch
         if self._start >= epochs:
             log.warning("AWP will not run: --awp.start_epoch is %g, and training ends at %.3g.", self._start, epochs)

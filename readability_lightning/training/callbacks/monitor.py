@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from torch.utils.tensorboard.summary import hparams
 
 from readability_lightning.core.errors import Failure
-from readability_lightning.runs.claim import flatten
+from readability_lightning.core.nested import flatten
 from readability_lightning.training.module import DIVERGED
 
 
