@@ -38,6 +38,23 @@ def test_every_recipe_trains_on_its_sample_and_scores(name, cli, backbone, tmp_p
     assert (rl.score(tmp_path, [f"sample:{task}/new.csv"])["problem"] == "").all()
 
 
+@pytest.mark.parametrize(
+    ("rows", "options", "epochs"),
+    [
+        (40, [], 10),
+        (250, [], 4),
+        (700, [], 1),
+        (40, ["--trainer.max_epochs=1"], 1),
+        (40, ["--trainer.max_steps=9"], None),
+    ],
+)
+def test_the_cpu_recipe_reads_a_small_table_more_often(rows, options, epochs, tmp_path):
+    (tmp_path / "x.csv").write_text("text,target\n" + "".join(f"text {row},{row}\n" for row in range(rows)))
+    cli = Plan.parse("cv", ["--config=readability/cpu", f"--data.path={tmp_path}/x.csv", "--out=unused", *options]).cli
+    assert cli.resolved()["trainer"]["max_epochs"] == epochs
+    assert cli.bare_trainer.max_epochs == (epochs or -1)
+
+
 def test_later_configs_win_and_overrides_win_over_all(recipe):
     overlays = [f"--config={name}" for name in OVERLAYS]
     config = Plan.parse("fit", ["--trainer.devices=1", *recipe(), *overlays, "--out=unused"]).cli.resolved()

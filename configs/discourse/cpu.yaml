@@ -15,4 +15,5 @@ model:
   layer_decay: 0.9
   head_lr: 3.0e-4
 trainer:
-  max_epochs: 1
+  # One epoch, or more on a table of under 700 documents.
+  max_epochs: null

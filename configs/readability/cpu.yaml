@@ -9,4 +9,5 @@ model:
   lr: 7.0e-5
   layer_decay: 0.9
 trainer:
-  max_epochs: 1
+  # One epoch, or more on a table of under 700 documents.
+  max_epochs: null
