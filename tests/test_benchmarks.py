@@ -1,8 +1,13 @@
-"""The GPU benchmark must work on the day that it meets a GPU."""
+"""The benchmarks' arithmetic, and the GPU benchmark, which must work on the day that it meets a GPU."""
 
 import re
 
-from benchmarks import gpu
+import pandas as pd
+import pytest
+import tiny
+
+import readability_lightning as rl
+from benchmarks import claims, gpu, ordering
 
 
 def test_the_gpu_benchmark_runs_on_a_tiny_shape(capsys):
@@ -15,3 +20,19 @@ def test_the_gpu_benchmark_runs_on_a_tiny_shape(capsys):
         "`Trainer`, stock",
         "`Trainer`, tuned",
     ]
+
+
+def test_a_claims_gain_is_the_difference_of_its_runs(backbone, tmp_path, in_process, capsys):
+    tiny.rated_texts().to_csv(tmp_path / "x.csv", index=False)
+    settings = claims.SMALL | {"model.backbone": backbone(), "model.frozen_layers": 0, "trainer.max_epochs": 1}
+    claims.run(tmp_path / "x.csv", tmp_path, 1, 2, settings, {arm: claims.ARMS[arm] for arm in ("rmse", "anchor")})
+    plain, anchored = (rl.Run.open(tmp_path / f"{arm}-fold0-seed0").metrics["rmse"] for arm in ("rmse", "anchor"))
+    assert f"| anchor | {anchored:.4f} | {plain - anchored:+.4f} |" in capsys.readouterr().out
+
+
+def test_an_article_counts_only_with_all_three_versions_in_order():
+    table = pd.DataFrame({"article": [*"aaabbbccc"], "level": ["adv", "ele", "int"] * 3})
+    assert ordering.in_order(table, [1, 3, 2, 2, 3, 1, 1, 3, 3]).tolist() == [True, False, False]
+    # Two sentences, seven words, ten syllables.
+    expected = 206.835 - 1.015 * 7 / 2 - 84.6 * 10 / 7
+    assert ordering.flesch("The little cat walked. She wanted boxes.") == pytest.approx(expected)
