@@ -198,3 +198,11 @@ def test_another_rubric_with_soft_labels(fit, tmp_path):
     oof = run.oof
     assert list(oof)[2:4] == ["Strong", "Weak"]
     assert (oof["Strong"] - oof["target_Strong"]).abs().mean() < 0.08
+
+
+def test_each_fold_scores_with_the_lengths_that_it_learnt(recipe, tmp_path, in_process):
+    overrides = {"model.length_prior": True, "data.folds": 2, "trainer.max_epochs": 1}
+    run = rl.cross_validate(recipe("discourse")[1], out=tmp_path / "run", overrides=overrides)
+    scorer, rows = rl.load(run), (run.oof["fold"] == 1).to_numpy()
+    values = scorer.values(scorer.read(tiny.rated_spans(), {}), 1)
+    np.testing.assert_allclose(values[rows], run.oof[scorer.target.columns][rows], atol=1e-5)

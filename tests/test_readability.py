@@ -11,6 +11,10 @@ import tiny
 from sklearn.metrics import root_mean_squared_error
 
 import readability_lightning as rl
+from readability_lightning.core.task import Blueprint
+from readability_lightning.core.tokenizer import SpecialTokens, Tokenizer
+from readability_lightning.data.tables import read_table
+from readability_lightning.tasks.readability import TASK
 
 NEW = tiny.rated_texts(seed=1)[1:]
 
@@ -84,6 +88,31 @@ def test_training_and_scoring_read_past_the_window(fit, tmp_path):
     padded(tiny.rated_texts()).to_csv(tmp_path / "long.csv", index=False)
     run = fit("--data.path", tmp_path / "long.csv", "--trainer.max_epochs=6")
     assert rl.evaluate(run, padded(NEW))["pearson"] > 0.8
+
+
+@pytest.mark.parametrize("kind", ["wordpiece", "bytes", "unigram"])
+def test_a_text_longer_than_the_training_texts_is_cut_between_sentences(kind):
+    tokenizer = Tokenizer(tiny.make_tokenizer(kind), SpecialTokens([0], [2], 1, 4, 3))
+    blueprint = Blueprint(None, 1, {"passage": {"characters": 26, "above": 40}}, tokenizer)
+    texts = ["Cat dog sun. Dog cat hat. Sun hat cat.", "Cat dog sun. Dog cat hat. " * 3, "cat " * 26]
+    corpus = TASK.read(read_table(texts), TASK.data_settings(), labelled=False)
+    short, long, unbroken = TASK.encode(corpus, blueprint)
+    assert not short.cuts
+    passages = [tokenizer.backend.decode(part.tolist()) for part in np.split(long.tokens, long.cuts)]
+    assert ["".join(text.lower().split()) for text in passages] == ["catdogsun.dogcathat."] * 3
+    assert len(unbroken.cuts) == 3
+
+
+def test_a_long_text_scores_as_its_passages_do(fit, tmp_path):
+    def alike(count, seed):
+        table = tiny.rated_texts(count, seed)[1:]
+        return table.assign(excerpt=[f"{text:x<120.120}.".capitalize() for text in table["excerpt"] * 3])
+
+    alike(30, 0).to_csv(tmp_path / "x.csv", index=False)
+    model = rl.load(fit("--data.path", tmp_path / "x.csv", "--model.window=64", "--trainer.max_epochs=1"))
+    passages = alike(4, 1)["excerpt"].tolist()
+    (whole,) = model.predict_tokens([" ".join(passages)])
+    np.testing.assert_allclose(whole, np.concatenate(model.predict_tokens(passages)), atol=1e-4)
 
 
 def test_score_keeps_order_and_unscorable_rows(trained, cli, tmp_path):

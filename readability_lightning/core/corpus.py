@@ -141,6 +141,8 @@ class Example:
     """(U, 2) token ranges, end exclusive. `text` is the unit's own text; a task may add others."""
     features: dict[str, np.ndarray] = field(default_factory=dict)
     """(U,) anything else that the task's network reads."""
+    cuts: Sequence[int] = ()
+    """Positions in `tokens` that no window crosses."""
 
 
 class Result(NamedTuple):

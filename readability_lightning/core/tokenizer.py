@@ -45,3 +45,7 @@ class Tokenizer:
                 ids[np.isin(ids, reserved)] = special.unknown  # SentencePiece can still spell them
                 encoded.append(ids)
         return encoded
+
+    def token_ends(self, text: str) -> np.ndarray:
+        """(T,) the character at which each token of `encode` ends."""
+        return np.array([end for _, end in self.backend.encode(text, add_special_tokens=False).offsets])

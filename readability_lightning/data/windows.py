@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from readability_lightning.core.corpus import Example
 from readability_lightning.core.tokenizer import SpecialTokens
 
 
@@ -31,7 +32,7 @@ def plan_windows(length: int, capacity: int, context: int) -> list[Window]:
     return [Window(max(a - context, 0), min(b + context, length), a, b) for a, b in pairwise(cuts)]
 
 
-def frame(tokens: np.ndarray, special: SpecialTokens, window: int, context: int) -> list[tuple[list[int], np.ndarray]]:
+def frame(example: Example, special: SpecialTokens, window: int, context: int) -> list[tuple[list[int], np.ndarray]]:
     """Each window's ids, with the opening and closing tokens, and the positions in it whose states are kept."""
     capacity = special.capacity(window)
     return [
@@ -39,6 +40,7 @@ def frame(tokens: np.ndarray, special: SpecialTokens, window: int, context: int)
             [*special.opening, *tokens[part.start : part.end].tolist(), *special.closing],
             np.arange(part.keep_start, part.keep_end) - part.start + len(special.opening),
         )
+        for tokens in np.split(example.tokens, example.cuts)
         for part in plan_windows(len(tokens), capacity, min(context, capacity // 4))
     ]
 

@@ -50,7 +50,7 @@ class _Head(nn.Module):
 def windows_of(network: Network, example: Example) -> list[dict[str, Any]]:
     """The backbone graph's inputs for each window."""
     backbone, blueprint = network.backbone, network.blueprint
-    windows = frame(example.tokens, blueprint.tokenizer.special, backbone.window, blueprint.settings.window_context)
+    windows = frame(example, blueprint.tokenizer.special, backbone.window, blueprint.settings.window_context)
     return [window_inputs(ids, backbone.family.fixed_padding or 1, backbone.pad) for ids, _ in windows]
 
 
@@ -59,7 +59,7 @@ def write_graphs(network: Network, example: Example, folder: Path) -> None:
     backbone, head = network.cpu().backbone, _Head(network, example)
     # DeBERTa v1's trace holds only up to the traced length, so the window is a full one.
     full = np.resize(example.tokens, network.blueprint.tokenizer.special.capacity(backbone.window))
-    window = windows_of(network, replace(example, tokens=full))[0]
+    window = windows_of(network, replace(example, tokens=full, cuts=()))[0]
     with traceable(backbone.model):
         try:  # an unpadded window needs no mask, which costs time in every layer
             _trace(_Backbone(network, bool(backbone.family.fixed_padding)), window, 1, ["states"], folder / BACKBONE)

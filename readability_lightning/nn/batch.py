@@ -52,7 +52,7 @@ class Batch:
 
 
 def collate(examples: Sequence[Example], special: SpecialTokens, window: int, context: int) -> Batch:
-    windows, kept = zip(*(part for e in examples for part in frame(e.tokens, special, window, context)), strict=True)
+    windows, kept = zip(*(part for e in examples for part in frame(e, special, window, context)), strict=True)
     order = np.argsort([-len(ids) for ids in windows], kind="stable")
     input_ids = np.full((len(windows), len(windows[order[0]])), special.pad)
     for row, index in enumerate(order):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -20,7 +21,7 @@ from readability_lightning.data.folds import Fold
 from readability_lightning.data.tables import Source
 from readability_lightning.runs.blueprint import load_blueprint
 from readability_lightning.runs.folder import Run
-from readability_lightning.runs.stored import reading
+from readability_lightning.runs.stored import read_json, reading
 from readability_lightning.scoring.scorer import Outputs, Scorer
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ class NeuralScorer(Scorer):
 
     @cached_property
     def blueprint(self) -> Blueprint:
-        """Folds share their tokenizer and settings, so one encoding serves all."""
+        """The first fold's. The others have the same tokenizer and settings, but their own facts."""
         return load_blueprint(self.task, self.folder(self.folds[0]))
 
     def network(self, fold: Fold) -> Any:
@@ -127,9 +128,10 @@ class NetworkScorer(NeuralScorer):
         return load_network(self.task, folder)
 
     def _results(self, corpus: Corpus, folds: Sequence[Fold], detail: bool) -> Iterator[tuple[Fold, Result]]:
-        examples = self.task.encode(corpus, self.blueprint)
-        with progress_bar("scoring", len(examples) * len(folds), "text", delay=3, leave=False) as bar:
+        with progress_bar("scoring", len(corpus.documents()) * len(folds), "text", delay=3, leave=False) as bar:
             for fold in folds:
+                facts = read_json(self.folder(fold) / "network.json")["facts"]
+                examples = self.task.encode(corpus, replace(self.blueprint, facts=facts))
                 yield from ((fold, result) for result in self._infer(fold, examples, detail, bar))
 
 

@@ -72,7 +72,7 @@ class OnnxNetwork:
         try:
             for start in range(0, len(examples), group):
                 documents = examples[start : start + group]
-                windows = [frame(example.tokens, special, self._window, context) for example in documents]
+                windows = [frame(example, special, self._window, context) for example in documents]
                 states = pool.map(self._states, [window for parts in windows for window in parts])
                 for example, parts in zip(documents, windows, strict=True):
                     inputs = head_inputs(example) | {"states": np.concatenate([next(states) for _ in parts])}
