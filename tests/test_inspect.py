@@ -1,8 +1,11 @@
+import io
 import json
+import sys
 
 import tiny
 
 import readability_lightning as rl
+from readability_lightning.cli.main import main
 
 
 def test_a_table_with_faults(cli, tmp_path):
@@ -38,3 +41,10 @@ def test_unplaced_spans_are_named_beside_the_rest(cli, tmp_path):
     out = cli("inspect", tmp_path / "x.csv").out
     assert f"1 rows where the span is not in its essay: '{table['discourse_id'][3]}'" in out
     assert all(text in out for text in ("Training would stop here", "Ineffective", "Evidence", "a document:"))
+
+
+def test_a_terminal_without_a_letter_gets_its_escape(tmp_path, monkeypatch):
+    (tmp_path / "x.csv").write_text("text,target,école\na,1,x\nb,2,y\n", encoding="utf-8")
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(shown := io.BytesIO(), "ascii", write_through=True))
+    assert main(["inspect", str(tmp_path / "x.csv")]) == 0
+    assert rb"\xe9cole" in shown.getvalue()

@@ -1,6 +1,7 @@
 """The command table. Nothing heavy is imported until a command needs it."""
 
 import gc
+import io
 import logging
 import os
 import sys
@@ -56,6 +57,8 @@ def main(args: list[str] | None = None) -> int:
         print(import_module("importlib.metadata").version("readability-lightning"))
         return 0
     gc.set_threshold(50_000)  # the imports make a million objects, and collecting every 700 slows them
+    if isinstance(sys.stdout, io.TextIOWrapper):  # users' text may hold letters that the terminal's encoding lacks
+        sys.stdout.reconfigure(errors="backslashreplace")
     log, handler = logging.getLogger("readability_lightning"), logging.StreamHandler()
     log.addHandler(handler)
     log.setLevel(logging.INFO)
