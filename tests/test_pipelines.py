@@ -5,12 +5,13 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import tiny
+import yaml
 
 import readability_lightning as rl
 from readability_lightning.data.tables import locate
 from readability_lightning.workflows.configs import arguments, shipped_configs
-from readability_lightning.workflows.pipeline import read_solution
 from readability_lightning.workflows.plan import parse_settings
+from readability_lightning.workflows.solution import read_solution
 
 COLUMNS = {"readability": ["id", "target"], "discourse": ["discourse_id", "Ineffective", "Adequate", "Effective"]}
 
@@ -48,6 +49,16 @@ def test_every_member_of_every_pipeline_parses(name):
     for member in solution.members:
         task, *_ = parse_settings("cv", arguments(solution.recipe, member.settings, out="unused"), None)
         assert task.name in name
+
+
+def test_a_member_may_train_one_fold(recipe, tmp_path, in_process):
+    members = [{"name": "one", "fold": 1}, {"name": "frozen", "probe": True}]
+    (config := tmp_path / "mine.yaml").write_text(yaml.safe_dump({"recipe": recipe()[1], "members": members}))
+    run = rl.pipeline(config, out=tmp_path / "out")
+    assert rl.Run.open(tmp_path / "out/one").models == run.models == [1]
+    config.write_text(yaml.safe_dump({"recipe": recipe()[1], "members": [members[0] | {"stack": True}]}))
+    with pytest.raises(rl.UserError, match="takes every fold"):
+        rl.pipeline(config, out=tmp_path / "other")
 
 
 def test_a_missing_pool_is_refused_before_training(cli, tmp_path):

@@ -2,11 +2,9 @@
 
 import argparse
 import logging
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Literal, NoReturn
-
-from jsonargparse import ArgumentError, ArgumentParser
+from typing import Any, NoReturn
 
 from readability_lightning.core.errors import UserError, require
 from readability_lightning.data.tables import SAMPLES, PathLike, read_table
@@ -16,41 +14,20 @@ from readability_lightning.runs.folder import Run
 from readability_lightning.scoring.inputs import read_like, reading_settings, remembered_columns
 from readability_lightning.scoring.loading import load
 from readability_lightning.workflows.blend import blend
-from readability_lightning.workflows.configs import Settings, arguments, find_config, read_config
+from readability_lightning.workflows.configs import Settings, arguments
 from readability_lightning.workflows.plan import Plan, parse_settings
-from readability_lightning.workflows.pretrain import Objective, pretrain_in_child
+from readability_lightning.workflows.pretrain import pretrain_in_child
 from readability_lightning.workflows.probe import probe_command
 from readability_lightning.workflows.pseudo_label import pseudo_label_command
 from readability_lightning.workflows.score import score
+from readability_lightning.workflows.solution import Member, Solution, read_solution
 from readability_lightning.workflows.stack import stack
-from readability_lightning.workflows.train import cv_command
+from readability_lightning.workflows.train import cv_command, fit_in_child
 
 log = logging.getLogger(__name__)
 
 SUBMISSION, STAMP = "submission.csv", ".submission"
 """The stamp says which run and rows the submission was made from."""
-
-
-@dataclass
-class Member:
-    name: str
-    settings: dict[str, Any] = field(default_factory=dict)
-    """Overrides of the recipe, by dotted name."""
-    pretrain: Objective | None = None
-    probe: bool = False
-    rounds: int = 0
-    """Of pseudo labels."""
-    stack: bool = False
-
-
-@dataclass
-class Solution:
-    recipe: str
-    members: list[Member]
-    weights: Literal["equal"] | list[float] | None = None
-    """null fits them."""
-    sample_test: str | None = None
-    sample_pool: str | None = None
 
 
 def pipeline(
@@ -107,21 +84,6 @@ def _parse(args: list[str]) -> tuple[argparse.Namespace, list[str]]:
         setattr(options, table, dict(arg.removeprefix(f"--{table}.").partition("=")[::2] for arg in own))
         overrides = [arg for arg in overrides if arg not in own]
     return options, overrides
-
-
-def read_solution(name: str) -> Solution:
-    path, parser = find_config(name, pipelines=True), ArgumentParser(exit_on_error=False)
-    parser.add_argument("--solution", type=Solution)
-    try:
-        solution: Solution = parser.instantiate(parser.parse_object({"solution": read_config(path)})).solution
-    except ArgumentError as error:
-        raise UserError(f"{path} is not a pipeline: {error}") from None
-    names = [member.name for member in solution.members]
-    require(
-        names and len(set(names)) == len(names) and all(name.isidentifier() and name != "blend" for name in names),
-        f"{path} needs members with different names of letters, digits and underscores, none of them `blend`.",
-    )
-    return solution
 
 
 def pipeline_command(args: list[str]) -> Run:
@@ -193,7 +155,10 @@ def _member(member: Member, settings: list[str], plan: Plan, options: argparse.N
         own = [f"--objective={member.pretrain}", f"--out={into('-backbone')}"]
         settings = [*settings, f"--model.backbone={pretrain_in_child([*settings, *section('data', texts), *own])}"]
     first = [*settings, f"--out={into('')}"]
-    run = probe_command(first) if member.probe else cv_command([*first, jobs])
+    if member.fold is None:
+        run = probe_command(first) if member.probe else cv_command([*first, jobs])
+    else:
+        run = fit_in_child([*first, f"--data.fold={member.fold}"])
     assert run is not None
     # The data may have moved since the run began.
     paths = {

@@ -29,7 +29,11 @@ def fit(config: Configs, data: PathLike | None = None, *, out: PathLike, overrid
         out: The run folder.
         overrides: Settings by dotted name, such as `{"model.lr": 1e-4}`.
     """
-    plan = Plan.parse("fit", arguments(config, overrides, data=data, out=out))
+    return fit_in_child(arguments(config, overrides, data=data, out=out))
+
+
+def fit_in_child(args: list[str]) -> Run:
+    plan = Plan.parse("fit", args)
     check_children(plan)
     run_children(plan, {f"Fold {fold}": ["fit"] for fold in plan.pending()})
     finish_if_complete(plan.run, plan.data)
