@@ -52,7 +52,7 @@ def test_the_cpu_recipe_reads_a_small_table_more_often(rows, options, epochs, tm
     (tmp_path / "x.csv").write_text("text,target\n" + "".join(f"text {row},{row}\n" for row in range(rows)))
     cli = Plan.parse("cv", ["--config=readability/cpu", f"--data.path={tmp_path}/x.csv", "--out=unused", *options]).cli
     assert cli.resolved()["trainer"]["max_epochs"] == epochs
-    assert cli.bare_trainer.max_epochs == (epochs or -1)
+    assert cli.bare_trainer.max_epochs == epochs
 
 
 def test_later_configs_win_and_overrides_win_over_all(recipe):
