@@ -95,7 +95,7 @@ def _scores(run: Run) -> None:
     if "baseline" in metrics:
         print(f"Always guessing the mean scores {metrics['baseline']:.4f}.")
         if metrics[name] > 0.9 * metrics["baseline"]:
-            print("This model is little better. With few texts, raise --trainer.max_epochs, or use `probe`.")
+            print("This model is little better. Add texts, raise --trainer.max_epochs, or try `probe`.")
     for note in run.target.notes():
         print(note)
     if trained and metrics[name] < metrics["last_step"][name]:
