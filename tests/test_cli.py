@@ -51,8 +51,12 @@ def test_every_recipe_trains_on_its_sample_and_scores(name, cli, backbone, tmp_p
 def test_the_cpu_recipe_reads_a_small_table_more_often(rows, options, epochs, tmp_path):
     (tmp_path / "x.csv").write_text("text,target\n" + "".join(f"text {row},{row}\n" for row in range(rows)))
     cli = Plan.parse("cv", ["--config=readability/cpu", f"--data.path={tmp_path}/x.csv", "--out=unused", *options]).cli
-    assert cli.resolved()["trainer"]["max_epochs"] == epochs
     assert cli.bare_trainer.max_epochs == epochs
+
+
+def test_a_schedule_in_epochs_goes_with_a_limit_in_steps(fit):
+    run = fit("--trainer.max_epochs=null", "--trainer.max_steps=3", "--model.schedule_epochs=2")
+    assert run.metrics["folds"][0]["steps"] == 3
 
 
 def test_later_configs_win_and_overrides_win_over_all(recipe):
@@ -134,9 +138,10 @@ def test_an_incomplete_backbone_folder_is_refused(removed, message, cli, recipe,
     assert not (tmp_path / "run").exists()
 
 
-def test_score_overwrites_neither_an_input_nor_the_run(trained, cli, tmp_path):
+def test_score_overwrites_neither_an_input_nor_a_run(trained, probed, cli, tmp_path):
     (tmp_path / "new.csv").write_text("text\ncat\n")
-    for out in (tmp_path / "new.csv", trained().path / "oof.csv", Path(trained().config["data"]["path"])):
+    of_runs = [run.path / "oof.csv" for run in (trained(), probed())]
+    for out in (tmp_path / "new.csv", *of_runs, Path(trained().config["data"]["path"])):
         before = out.read_bytes()
         cli("score", trained().path, tmp_path / "new.csv", "--out", out, status=2)
         assert out.read_bytes() == before

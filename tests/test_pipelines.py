@@ -56,9 +56,23 @@ def test_a_member_may_train_one_fold(recipe, tmp_path, in_process):
     (config := tmp_path / "mine.yaml").write_text(yaml.safe_dump({"recipe": recipe()[1], "members": members}))
     run = rl.pipeline(config, out=tmp_path / "out")
     assert rl.Run.open(tmp_path / "out/one").models == run.models == [1]
-    config.write_text(yaml.safe_dump({"recipe": recipe()[1], "members": [members[0] | {"stack": True}]}))
-    with pytest.raises(rl.UserError, match="takes every fold"):
-        rl.pipeline(config, out=tmp_path / "other")
+
+
+@pytest.mark.parametrize(
+    ("last", "weights", "message"),
+    [
+        ({"fold": 0, "stack": True}, None, "takes every fold"),
+        ({"fold": 9}, None, "the folds are 0 to 2"),
+        ({"settings": {"data.folds": 2}}, None, "different folds"),
+        ({}, [1, 2, 3], "2 numbers"),
+    ],
+)
+def test_a_mistake_in_the_last_member_stops_the_first(last, weights, message, recipe, tmp_path):
+    solution = {"recipe": recipe()[1], "members": [{"name": "first"}, {"name": "last", **last}], "weights": weights}
+    (config := tmp_path / "mine.yaml").write_text(yaml.safe_dump(solution))
+    with pytest.raises(rl.UserError, match=message):
+        rl.pipeline(config, out=tmp_path / "out")
+    assert not (tmp_path / "out").exists()
 
 
 def test_a_missing_pool_is_refused_before_training(cli, tmp_path):

@@ -147,3 +147,8 @@ def test_no_output_lands_on_an_essay_or_a_draft(trained, cli, tmp_path):
     with (tmp_path / "new.csv").open() as redirected:
         args = [sys.executable, "-m", "readability_lightning", "score", trained().path, "-", "--out", redirected.name]
         assert b"is an input" in subprocess.run(args, stdin=redirected, capture_output=True).stderr
+
+
+def test_a_bare_text_is_not_taken_for_a_path(trained):
+    with pytest.raises(rl.UserError, match="pass it in a list"):
+        rl.load(trained()).predict("The cat sat. " * 40)

@@ -1,5 +1,7 @@
 """`pseudo-label` and `distill`."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -93,6 +95,14 @@ def test_the_whole_teacher_teaches_the_student_and_one_fold_its_twin(task, probe
     result = rl.evaluate(run, table)
     assert result["rows"] == (folds == -2).sum()
     assert max(result[scorer.target.metric], run.metrics[scorer.target.metric]) < 0.6 * result["baseline"]
+
+
+def test_a_large_pool_is_not_repeated_as_often_as_a_small_table(probed, tmp_path, in_process):
+    pd.DataFrame({"text": [f"cat {row}" for row in range(700)]}).to_csv(tmp_path / "pool.csv", index=False)
+    overrides = {"trainer.max_epochs": None, "data.batch_size": 100, "data.fold": 0}
+    run = rl.pseudo_label(probed(), pool=tmp_path / "pool.csv", out=tmp_path / "run", overrides=overrides)
+    assert json.loads((run.path / "fold-0-pool/fold.json").read_text())["steps"] == 7
+    assert run.metrics["folds"][0]["steps"] == 10
 
 
 def test_labelling_reads_each_text_once_even_across_a_stop(probed, recipe, tmp_path, in_process, monkeypatch):

@@ -115,7 +115,7 @@ def test_numbers_as_ids_stay_as_written(tmp_path):
         ("x.tsv", 'id\ttext\n1\t"A ""b""\nc"\n2\td\n', ['A "b"\nc', "d"]),
         ("x.tsv", 'id\ttext\n1\t"A ""b"""\n', ['A "b"']),
         ("x.csv", "Essays,Spring,\nname,text,grade\na,b,1\n", ["b"]),
-        ("x.csv", "text,topic\ncat,pets\nText,ID\ndog,pets\n", ["cat", "Text", "dog"]),
+        ("x.csv", "Text,Chapter 3\nid,text\na,Hello\n", ["Hello"]),
         ("x.csv", "My essays\ntext\na\n", ["a"]),
         ("x.txt", "1.\tOpen it.\n2.\tShut it.", ["1.\tOpen it.\n2.\tShut it."]),
         ("x.txt", "ANNA:\tHello\nBOB:\tHi", ["ANNA:\tHello\nBOB:\tHi"]),
@@ -124,6 +124,15 @@ def test_numbers_as_ids_stay_as_written(tmp_path):
 def test_layouts_that_could_be_read_in_two_ways(name, content, texts, tmp_path):
     (tmp_path / name).write_text(content)
     assert read_table(tmp_path / name, {"id", "text"}).find("text").tolist() == texts
+
+
+@pytest.mark.parametrize(
+    "content", ["text,topic\ncat,pets\nText,ID\n", ",text,a,b\n0,Hi,c,d\n1,Bye,text,id\n2,e,f,g\n"]
+)
+def test_data_that_looks_like_a_header_drops_no_row(content, tmp_path):
+    (tmp_path / "x.csv").write_text(content)
+    with pytest.raises(UserError, match="line 1 and line 3"):
+        read_table(tmp_path / "x.csv", {"id", "text"})
 
 
 def test_nested_json_is_no_text(tmp_path):

@@ -15,5 +15,5 @@ model:
   layer_decay: 0.9
   head_lr: 3.0e-4
 trainer:
-  # One epoch, or more on a table of under 700 documents.
+  # One epoch, or more on a table of under 667 documents.
   max_epochs: null

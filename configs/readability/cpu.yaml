@@ -9,5 +9,5 @@ model:
   lr: 7.0e-5
   layer_decay: 0.9
 trainer:
-  # One epoch, or more on a table of under 700 documents.
+  # One epoch, or more on a table of under 667 documents.
   max_epochs: null

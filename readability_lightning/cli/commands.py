@@ -18,7 +18,7 @@ from readability_lightning.workflows import launch
 def train(name: str, args: list[str]) -> None:
     """A command that takes a recipe's settings, and so parses its own arguments."""
     name = name.replace("-", "_")
-    home = {"fit": "train", "cv": "train", "student": "students"}.get(name, name)
+    home = {"fit": "train", "cv": "train", "student": "phases"}.get(name, name)
     run = getattr(import_module(f"readability_lightning.workflows.{home}"), f"{name}_command")(args)
     if run is not None and launch.slot() is None:
         display.run_summary(run)

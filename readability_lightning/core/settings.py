@@ -11,6 +11,8 @@ class DataSettings:
     """The table, its folds and its batches."""
 
     PATHS: ClassVar[tuple[str, ...]] = ("path", "folds_file")
+    SPLIT: ClassVar[dict[str, type]] = {"folds": int, "holdout": float, "split_seed": int, "folds_file": str}
+    """The settings that decide the folds."""
 
     path: str | None = None
     """The labelled table."""

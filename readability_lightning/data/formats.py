@@ -59,7 +59,12 @@ def _head(rows: Iterable[Row]) -> list[list[str]]:
 
 
 def _below_header(rows: Iterator[Row], header: Header, path: Path) -> Rows:
-    *titles, (_, names) = list(islice(filter(_filled, rows), header.position + 1)) or [(0, [])]
+    *titles, (at, names) = list(islice(filter(_filled, rows), header.position + 1)) or [(0, [])]
+    if header.rival is not None:
+        raise UserError(
+            f"{path}: line {titles[header.rival][0]} and line {at} both look like the column names.\nDelete any "
+            "lines above the real ones, or name two of their columns, as with --data.text_column and --data.id_column."
+        )
 
     def body() -> Iterator[Row]:
         blank: list[Row] = []

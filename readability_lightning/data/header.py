@@ -21,6 +21,8 @@ class Header(NamedTuple):
     """The rows below are as wide."""
     width: int
     position: int
+    rival: int | None = None
+    """An earlier row that may as well be the header, with data between the two."""
 
 
 def find_header(rows: Sequence[list[str]], known: Collection[str]) -> Header:
@@ -37,7 +39,7 @@ def find_header(rows: Sequence[list[str]], known: Collection[str]) -> Header:
     # One known name may be a cell of data, unless the rows above it look like titles.
     fullest = [i for i in wide if counts[i] and (usual == 1 or filled[i] > max(filled[:i], default=0))]
     plausible = sorted([*wide, *(i for i, count in enumerate(counts) if count)])
-    sure = [i for i, count in enumerate(counts) if count > 1 or (i in fullest and filled[i] == max(filled) > 1)]
-    at = [*sure, *fullest, *plausible, 0][0]
+    at = [*(i for i, count in enumerate(counts) if count > 1), *fullest, *plausible, 0][0]
     width = len(rows[at])
-    return Header(counts[at], filled[at] > 1, all(len(row) == width for row in rows[at:]), width, at)
+    rival = next((i for i in fullest if i < at - 1 and all(len(row) == width for row in rows[i:at])), None)
+    return Header(counts[at], filled[at] > 1, all(len(row) == width for row in rows[at:]), width, at, rival)

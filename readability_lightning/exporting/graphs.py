@@ -51,7 +51,7 @@ def windows_of(network: Network, example: Example) -> list[dict[str, Any]]:
     """The backbone graph's inputs for each window."""
     backbone, blueprint = network.backbone, network.blueprint
     windows = frame(example, blueprint.tokenizer.special, backbone.window, blueprint.settings.window_context)
-    return [window_inputs(ids, backbone.family.fixed_padding or 1, backbone.pad) for ids, _ in windows]
+    return [window_inputs(ids, backbone.multiple, backbone.pad) for ids, _ in windows]
 
 
 def write_graphs(network: Network, example: Example, folder: Path) -> None:
@@ -66,9 +66,7 @@ def write_graphs(network: Network, example: Example, folder: Path) -> None:
         except Failure:  # causal families trace only with one
             _trace(_Backbone(network, masked=True), window, 1, ["states"], folder / BACKBONE)
     graph = onnx.load(folder / BACKBONE)
-    onnx.helper.set_model_props(
-        graph, {"window": str(backbone.window), "multiple": str(backbone.family.fixed_padding or 1)}
-    )
+    onnx.helper.set_model_props(graph, {"window": str(backbone.window), "multiple": str(backbone.multiple)})
     save_graph(graph, folder / BACKBONE)
     with torch.no_grad():
         inputs = {"states": network.states(head.batch).numpy()} | head_inputs(example)

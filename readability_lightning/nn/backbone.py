@@ -24,7 +24,7 @@ class Backbone(nn.Module):
         self.model = model
         self.family = family_of(model.config)
         self.window = min(window, longest_input(model.config) or window)
-        self.pad = pad
+        self.pad, self.multiple = pad, self.family.fixed_padding or 1
         self.grown = False
         with torch.no_grad():
             states = self._probe()
@@ -53,8 +53,7 @@ class Backbone(nn.Module):
     def _passes(self, batch: Batch) -> Iterator[tuple[int, int, int]]:
         """Runs of windows of similar length, each with the width to pad it to."""
         most_tokens, most_padding = CPU_PASS if batch.input_ids.is_cpu else ACCELERATOR_PASS
-        multiple = self.family.fixed_padding or 1
-        widths = [-(-length // multiple) * multiple for length in batch.lengths]
+        widths = [length + -length % self.multiple for length in batch.lengths]
         first, padding = 0, 0
         for index, width in enumerate(widths):
             padding += widths[first] - width

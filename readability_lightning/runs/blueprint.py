@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import tokenizers
 
@@ -29,3 +30,7 @@ def load_blueprint(task: Task, folder: Path) -> Blueprint:
     with reading(folder / "network.json"):
         special, settings = SpecialTokens(**stored["special_tokens"]), task.model_settings(**stored["settings"])
     return Blueprint(settings, stored["outputs"], stored["facts"], Tokenizer(backend, special))
+
+
+def load_facts(folder: Path) -> dict[str, Any]:
+    return dict(read_json(folder / "network.json")["facts"])

@@ -10,6 +10,7 @@ import pandas as pd
 import yaml
 
 from readability_lightning.core.errors import require, some
+from readability_lightning.core.profile import Profile
 from readability_lightning.core.targets import Target, stored_target
 from readability_lightning.data.folds import Fold, training_rows, validation_rows
 from readability_lightning.data.tables import PathLike
@@ -116,8 +117,12 @@ class Run(os.PathLike[str]):
         return self.path / "config.yaml"
 
     @property
+    def _described_in(self) -> Path:
+        return self.manifest_file if self.finished else self.plan_file
+
+    @property
     def manifest(self) -> dict[str, Any]:
-        return read_json(self.manifest_file if self.finished else self.plan_file)
+        return read_json(self._described_in)
 
     @property
     def kind(self) -> str:
@@ -125,8 +130,13 @@ class Run(os.PathLike[str]):
 
     @property
     def target(self) -> Target:
-        with reading(self.manifest_file if self.finished else self.plan_file):
+        with reading(self._described_in):
             return stored_target(self.manifest["target"])
+
+    @property
+    def profile(self) -> Profile | None:
+        with reading(self._described_in):
+            return Profile(**stored) if (stored := self.manifest.get("profile")) else None
 
     @property
     def exported(self) -> bool:

@@ -19,9 +19,9 @@ from readability_lightning.core.progress import progress_bar
 from readability_lightning.core.task import Blueprint
 from readability_lightning.data.folds import Fold
 from readability_lightning.data.tables import Source
-from readability_lightning.runs.blueprint import load_blueprint
+from readability_lightning.runs.blueprint import load_blueprint, load_facts
 from readability_lightning.runs.folder import Run
-from readability_lightning.runs.stored import read_json, reading
+from readability_lightning.runs.stored import reading
 from readability_lightning.scoring.scorer import Outputs, Scorer
 
 if TYPE_CHECKING:
@@ -93,7 +93,7 @@ class NeuralScorer(Scorer):
         return [Outputs.mixed([outputs[model] for model in averaged]) for averaged in models]
 
     def predict_tokens(self, source: Source, **data: Any) -> list[np.ndarray]:
-        return self._by_token(self.screen(self.read(source, data)))
+        return self._by_token(self._screened(source, data))
 
     def _by_token(self, corpus: Corpus) -> list[np.ndarray]:
         sums: dict[int, np.ndarray] = {}
@@ -130,7 +130,7 @@ class NetworkScorer(NeuralScorer):
     def _results(self, corpus: Corpus, folds: Sequence[Fold], detail: bool) -> Iterator[tuple[Fold, Result]]:
         with progress_bar("scoring", len(corpus.documents()) * len(folds), "text", delay=3, leave=False) as bar:
             for fold in folds:
-                facts = read_json(self.folder(fold) / "network.json")["facts"]
+                facts = load_facts(self.folder(fold))
                 examples = self.task.encode(corpus, replace(self.blueprint, facts=facts))
                 yield from ((fold, result) for result in self._infer(fold, examples, detail, bar))
 

@@ -1,5 +1,6 @@
 """What every kind of run offers for scoring."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -8,14 +9,12 @@ import numpy as np
 import pandas as pd
 
 from readability_lightning.core.corpus import Corpus
-from readability_lightning.core.errors import UserError
+from readability_lightning.core.errors import UserError, some
 from readability_lightning.core.explanation import Explanation
-from readability_lightning.core.profile import Profile
 from readability_lightning.data.folds import Fold
-from readability_lightning.data.tables import Source
+from readability_lightning.data.tables import Source, locate
 from readability_lightning.learners.weights import mix
 from readability_lightning.runs.folder import Run
-from readability_lightning.runs.stored import reading
 from readability_lightning.scoring.inputs import read_like, reading_settings
 from readability_lightning.tasks import get_task
 
@@ -35,9 +34,8 @@ class Outputs(NamedTuple):
 
 class Scorer(ABC):
     def __init__(self, run: Run) -> None:
-        self.run, self.task, self.target = run, get_task(run.manifest["task"]), run.target
-        with reading(run.manifest_file if run.finished else run.plan_file):
-            self.profile = Profile(**stored) if (stored := run.manifest.get("profile")) else None
+        self.run, self.task = run, get_task(run.manifest["task"])
+        self.target, self.profile = run.target, run.profile
 
     def predict(self, source: Source, **data: Any) -> pd.DataFrame:
         """One row for each input row, in order. One that cannot be scored has empty values and a `problem`.
@@ -46,7 +44,7 @@ class Scorer(ABC):
             source: A list of texts, a DataFrame, or a file's path.
             data: `data.*` settings, such as `text_column`.
         """
-        corpus = self.screen(self.read(source, data))
+        corpus = self._screened(source, data)
         return self.table(corpus, self.values(corpus))
 
     def predict_tokens(self, source: Source, **data: Any) -> list[np.ndarray]:
@@ -58,8 +56,13 @@ class Scorer(ABC):
 
     def explain(self, source: Source, weak: str | None = None, **data: Any) -> list[Explanation]:
         """For each document, its sentences or spans, the hardest or weakest first. `weak` is as for `score`."""
-        corpus = self.screen(self.read(source, data))
+        corpus = self._screened(source, data)
         return self.task.explain(corpus, self.values(corpus), self, weak)
+
+    def _screened(self, source: Source, data: dict[str, Any]) -> Corpus:
+        if isinstance(source, str) and source != "-" and not os.path.exists(locate(source)):  # noqa: PTH110 (never raises)
+            raise UserError(f"There is no file {some([source])}. To score one text, pass it in a list.")
+        return self.screen(self.read(source, data))
 
     def read(self, source: Source, data: dict[str, Any], labelled: bool = False) -> Corpus:
         return read_like(self.task, self.run.config["data"], source, data, labelled)

@@ -22,7 +22,13 @@ from readability_lightning.training.callbacks.best_checkpoint import BestCheckpo
 from readability_lightning.training.callbacks.frequent_validation import FrequentValidation
 from readability_lightning.training.callbacks.resume import Resume
 from readability_lightning.training.callbacks.speed import Speed
-from readability_lightning.training.trainer import TRAINER_DEFAULTS, build_trainer, check_trainer, epochs_for
+from readability_lightning.training.trainer import (
+    TRAINER_DEFAULTS,
+    build_trainer,
+    check_schedule,
+    check_trainer,
+    epochs_for,
+)
 
 # In calling order: state is saved before AWP moves the weights, and the best weights before the average leaves.
 CALLBACKS = {
@@ -97,7 +103,8 @@ class TrainingCLI(LightningCLI):
         trainer = self.config.trainer
         if str(trainer.devices).isdigit():  # a count is text on the command line but a number in a file
             trainer.devices = int(trainer.devices)
-        check_trainer(trainer, self.parser.get_default, self.model_settings.schedule_epochs)
+        check_trainer(trainer, self.parser.get_default)
+        check_schedule(self.model_settings.schedule_epochs, trainer.max_epochs or 0)
         self._open_ended = trainer.max_epochs is None and trainer.max_steps == -1
         try:
             self.config_init = self.parser.instantiate(self.config)
@@ -107,8 +114,10 @@ class TrainingCLI(LightningCLI):
     def settle_epochs(self, documents: int) -> None:
         """If the settings leave the length of the training open, suit it to this many training documents."""
         if self._open_ended:
-            self.config.trainer.max_epochs = self.config_init.trainer.max_epochs = epochs_for(documents)
-            check_trainer(self.config.trainer, self.parser.get_default, self.model_settings.schedule_epochs)
+            self.config_init.trainer.max_epochs = epochs = epochs_for(documents)
+            # More than one stays open in the run's config, so that a student does not repeat a large pool as often.
+            self.config.trainer.max_epochs = 1 if epochs == 1 else None
+            check_schedule(self.model_settings.schedule_epochs, epochs)
 
     def resolved(self) -> dict[str, Any]:
         """The run's settings, such that they repeat it from any working directory."""

@@ -37,6 +37,8 @@ def parameter_groups(network: Trunk) -> list[dict[str, Any]]:
 
 
 def steps_an_epoch(trainer: Trainer) -> int:
+    if trainer.train_dataloader is None:  # with max_steps alone, Lightning has not counted the batches yet
+        trainer.fit_loop.setup_data()
     return math.ceil(trainer.num_training_batches / trainer.accumulate_grad_batches)
 
 

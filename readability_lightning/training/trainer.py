@@ -34,7 +34,7 @@ def epochs_for(documents: int) -> int:
     return min(10, max(1, round(1000 / documents)))
 
 
-def check_trainer(given: Any, default: Callable[[str], Any], schedule_epochs: float | None) -> None:
+def check_trainer(given: Any, default: Callable[[str], Any]) -> None:
     for key, instead in REPLACED.items():
         require(given[key] == default(f"trainer.{key}"), f"--trainer.{key} does not apply here. Use {instead}.")
     require(
@@ -42,9 +42,12 @@ def check_trainer(given: Any, default: Callable[[str], Any], schedule_epochs: fl
         f"--trainer.precision {given.precision} is not supported. Use 32-true, bf16-mixed or 16-mixed.",
     )
     require(given.accumulate_grad_batches >= 1, "--trainer.accumulate_grad_batches must be 1 or more.")
+
+
+def check_schedule(schedule_epochs: float | None, epochs: int) -> None:
     require(
-        schedule_epochs is None or schedule_epochs >= (given.max_epochs or 0),
-        f"--model.schedule_epochs ({schedule_epochs}) is below --trainer.max_epochs ({given.max_epochs}), "
+        schedule_epochs is None or schedule_epochs >= epochs,
+        f"--model.schedule_epochs ({schedule_epochs}) is below --trainer.max_epochs ({epochs}), "
         "so the last epochs would train at rate 0. Raise it, or set it to null.",
     )
 

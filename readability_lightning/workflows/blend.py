@@ -58,7 +58,7 @@ def blend(
         solve, stage = _solver(target, method or "exact", metric or target.metric, trials)
     else:
         require(not fitting, "--method and --metric fit the weights. Leave out --weights.")
-        given = _given("equal" if weights is None else weights, len(parents))
+        given = given_weights("equal" if weights is None else weights, len(parents))
         solve, stage = (lambda *_: given), {"weights": given.tolist()}
     claim_on(child, "blend", parents, models, first.config["data"], **stage)
     if child.finished:
@@ -147,7 +147,7 @@ def _solver(target: Target, method: str, metric: str, trials: int) -> tuple[Call
     return partial(searched_weights, target, metric=metric, trials=trials), stage
 
 
-def _given(weights: str | Sequence[float], count: int) -> np.ndarray:
+def given_weights(weights: str | Sequence[float], count: int) -> np.ndarray:
     advice = f"--weights is `equal`, or {count} numbers of 0 or more, parted by commas."
     if isinstance(weights, str) and weights == "equal":
         return np.full(count, 1 / count)

@@ -23,6 +23,7 @@ def evaluate(
         data: How to read the table, such as --data.target_column grade.
         device: A torch device such as cpu or cuda:1. By default, a GPU if there is one.
     """
+    require("path" not in (data or {}), "--data.path does not apply here. Name the table after the model.")
     scorer = load(model, device)
     target, manifest, (trained, validated) = scorer.target, scorer.run.manifest, scorer.run.seen()
     corpus = scorer.read(labelled, data or {}, labelled=True)

@@ -16,8 +16,6 @@ from readability_lightning.data.tables import PathLike, read_table
 from readability_lightning.scoring.inputs import reading_settings
 from readability_lightning.tasks import get_task, task_names
 
-_SPLITTING: dict[str, Any] = {"folds": int, "holdout": float, "split_seed": int, "folds_file": str}
-
 
 def inspect(file: PathLike, *, task: str | None = None, data: dict[str, Any] | None = None) -> dict[str, Any]:
     """Show what is read from a file, and what is wrong with it.
@@ -28,7 +26,7 @@ def inspect(file: PathLike, *, task: str | None = None, data: dict[str, Any] | N
         data: Columns and folds, as for training: --data.text_column body --data.folds 3.
     """
     given, tasks = data or {}, [get_task(name) for name in ([task] if task else task_names())]
-    allowed = {name: {*reading_settings(get_task(name)), *_SPLITTING} for name in task_names()}
+    allowed = {name: {*reading_settings(get_task(name)), *DataSettings.SPLIT} for name in task_names()}
     fitting = [candidate for candidate in tasks if given.keys() <= allowed[candidate.name]]
     require(fitting, f"Not all of {some(given)} apply here. These do: {some(sorted(allowed[tasks[0].name]), 30)}.")
     table = read_table(file, set().union(*(candidate.known_names(given) for candidate in fitting)))
@@ -66,7 +64,8 @@ def _first_that_reads(tasks: list[Task], table: Table, given: dict[str, Any]) ->
     errors = []
     for task in sorted(tasks, key=fit):
         try:
-            settings = task.data_settings(**{key: _SPLITTING.get(key, lambda x: x)(v) for key, v in given.items()})
+            numbers = {key: kind(given[key]) for key, kind in DataSettings.SPLIT.items() if key in given}
+            settings = task.data_settings(**given | numbers)
         except (ValueError, TypeError) as error:
             raise UserError(f"A --data setting is not a number: {error}") from None
         try:

@@ -12,6 +12,9 @@ from readability_lightning.tasks import get_task
 def check_output(out: Path, runs: Iterable[Run], inputs: Iterable[PathLike | None] = ()) -> None:
     """`inputs` are files, and folders of texts or essays."""
     require(out.is_file() or not out.exists(), f"{out} is not a file. --out names the file to write.")
+    for other in map(Run, out.resolve().parents):
+        taken = out.exists() and other.started and other.config_file.exists()
+        require(not taken, f"{out} belongs to the run {other.path}, which is never changed. Choose another --out.")
     read = list(inputs)
     for run in runs:
         inside = out.resolve().is_relative_to(run.path.resolve())

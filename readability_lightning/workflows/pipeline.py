@@ -6,6 +6,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NoReturn
 
+import numpy as np
+
 from readability_lightning.core.errors import UserError, require
 from readability_lightning.data.tables import SAMPLES, PathLike, read_table
 from readability_lightning.runs import lineage
@@ -13,9 +15,9 @@ from readability_lightning.runs.atomic import write_text
 from readability_lightning.runs.folder import Run
 from readability_lightning.scoring.inputs import read_like, reading_settings, remembered_columns
 from readability_lightning.scoring.loading import load
-from readability_lightning.workflows.blend import blend
+from readability_lightning.workflows.blend import blend, given_weights
 from readability_lightning.workflows.configs import Settings, arguments
-from readability_lightning.workflows.plan import Plan, parse_settings
+from readability_lightning.workflows.plan import Plan
 from readability_lightning.workflows.pretrain import pretrain_in_child
 from readability_lightning.workflows.probe import probe_command
 from readability_lightning.workflows.pseudo_label import pseudo_label_command
@@ -90,12 +92,15 @@ def pipeline_command(args: list[str]) -> Run:
     options, overrides = _parse(args)
     solution, out = read_solution(options.config[0]), Path(options.out).expanduser()
     configs = [solution.recipe, *options.config[1:]]
-    settings = [[*arguments(configs, member.settings), *overrides] for member in solution.members]
+    settings = [[*arguments(configs, m.settings, **{"data.fold": m.fold}), *overrides] for m in solution.members]
 
     # Whatever can be refused is refused now, and not after hours.
-    plan = Plan.parse("pipeline", [*settings[0], f"--out={out}"])
-    for later in settings[1:]:
-        parse_settings("pipeline", [*later, f"--out={out}"], None)
+    plan, *others = (Plan.parse("pipeline", [*args, f"--out={out}"]) for args in settings)
+    if solution.weights is None:
+        same = all(np.array_equal(plan.folds, other.folds) for other in others)
+        require(same, f"The members of {options.config[0]} have different folds. Give them the same, or set `weights`.")
+    else:
+        given_weights(solution.weights, len(settings))
     _check_out(out)
     _find_tables(options, solution, plan)
 
@@ -158,7 +163,7 @@ def _member(member: Member, settings: list[str], plan: Plan, options: argparse.N
     if member.fold is None:
         run = probe_command(first) if member.probe else cv_command([*first, jobs])
     else:
-        run = fit_in_child([*first, f"--data.fold={member.fold}"])
+        run = fit_in_child(first)
     assert run is not None
     # The data may have moved since the run began.
     paths = {

@@ -95,6 +95,7 @@ def _read(task: Task, cli: TrainingCLI) -> Corpus | list[str]:
         texts = list(dict.fromkeys(text for text in task.read_texts(table, settings) if text))
         require(texts, f"{table.name} holds no text.")
         return texts
+    require(cli.config.masked_share is None, "--objective types masks nothing. Leave out --masked_share.")
     corpus = task.read(table, settings, labelled=False)
     if len(broken := corpus.units[~corpus.usable]):  # their tokens would be taught as outside any span
         raise UserError(
@@ -110,7 +111,8 @@ class _Job:
     def __init__(self, args: list[str]) -> None:
         self.task, self.cli, self.run = parse_settings("pretrain", args, _options)
         self.data, self.folder = _read(self.task, self.cli), FoldFolder(self.run.path / "pretraining")
-        self.cli.settle_epochs(len(self.data.texts if isinstance(self.data, Corpus) else self.data))
+        texts, window = self.data.texts if isinstance(self.data, Corpus) else self.data, self.cli.model_settings.window
+        self.cli.settle_epochs(sum(1 + len(text) // (4 * window) for text in texts))  # each window is an example
         check_usable(self.run)
         if self.run.started:
             self._claim()

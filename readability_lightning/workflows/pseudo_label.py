@@ -15,6 +15,7 @@ from readability_lightning.workflows import students
 from readability_lightning.workflows.configs import Configs, Settings, arguments
 from readability_lightning.workflows.finish import finish_if_complete
 from readability_lightning.workflows.lessons import set_lessons
+from readability_lightning.workflows.phases import pool_phase
 from readability_lightning.workflows.plan import Plan
 from readability_lightning.workflows.train import run_children
 
@@ -51,7 +52,7 @@ def _options(parser: Any) -> None:
     parser.usage = "%(prog)s RUN --pool PATH [--rounds N] [--data.fold K] [--section.setting VALUE ...] --out RUN"
     parser.add_argument("--pool", type=str, help="Unlabelled documents: a table, or a folder of .txt files.")
     parser.add_argument("--rounds", type=int, default=1, help="Each round's students teach the next.")
-    parser.add_argument("--pool_epochs", type=int, help="Epochs on the pool. By default, as many as on gold labels.")
+    parser.add_argument("--pool_epochs", type=int, help="Epochs on the pool. By default, the recipe's.")
 
 
 def pseudo_label_command(args: list[str]) -> Run:
@@ -93,8 +94,8 @@ def _round(plan: Plan, teacher: Run, pool: Corpus) -> None:
     if pending := run.pending():
         set_lessons(plan, teacher, pool, dict.fromkeys(pending, pool.usable))
         length = [f"--trainer.max_epochs={epochs}", "--model.schedule_epochs=null"] if epochs else []
-        untaught = [fold for fold in pending if not students.pool_phase(run, fold).finished]
+        untaught = [fold for fold in pending if not pool_phase(run, fold).finished]
         run_children(plan, {f"Fold {k}": ["student", "--phase=pool", f"--data.fold={k}", *length] for k in untaught})
         run_children(plan, {f"Fold {k}": ["student", "--phase=gold", f"--data.fold={k}"] for k in pending})
     for fold in run.models:
-        shutil.rmtree(students.pool_phase(run, fold).model, ignore_errors=True)
+        shutil.rmtree(pool_phase(run, fold).model, ignore_errors=True)

@@ -1,4 +1,4 @@
-"""What `pseudo-label` and `distill` share: the student's settings, the pool, and the child process."""
+"""What `pseudo-label` and `distill` share: the student's settings and the pool."""
 
 import logging
 import tempfile
@@ -7,20 +7,18 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from safetensors.torch import load_model
 
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import UserError, require, some
+from readability_lightning.core.settings import DataSettings
 from readability_lightning.data.folds import HOLDOUT, Fold
 from readability_lightning.data.pool import clean_pool
 from readability_lightning.runs import lineage
-from readability_lightning.runs.folder import FoldFolder, Run
+from readability_lightning.runs.folder import Run
 from readability_lightning.scoring.inputs import read_like
 from readability_lightning.scoring.loading import load
-from readability_lightning.training.fold import assemble, build_network, train_fold
-from readability_lightning.workflows import launch
+from readability_lightning.training.fold import build_network
 from readability_lightning.workflows.configs import expand, option_value, wants_help
-from readability_lightning.workflows.lessons import read_lesson
 from readability_lightning.workflows.plan import Options, Plan
 from readability_lightning.workflows.train import add_jobs, check_children
 
@@ -52,7 +50,7 @@ def parse_student(command: str, args: list[str], options: Options, inherits_reci
     task, taught = expand(args)[0], teacher.manifest["task"]
     require(not task or task.name == taught, f"{teacher.path} is a {taught} run, but the config is for another task.")
     data = {key: value for key, value in teacher.config["data"].items() if key not in BATCHING}
-    for key in ("folds", "folds_file", "holdout", "split_seed"):
+    for key in DataSettings.SPLIT:
         require(
             option_value(args, f"--data.{key}") is None, f"A student has its teacher's folds. Leave out --data.{key}."
         )
@@ -117,25 +115,3 @@ def start(plan: Plan) -> None:
         network = build_network(plan.cli, plan.task, plan.data, plan.folds != HOLDOUT, plan.task.network_class)
         network.backbone.prepare_training(plan.cli.model_settings)
     plan.claim()
-
-
-def pool_phase(run: Run, fold: Fold) -> FoldFolder:
-    return FoldFolder(run.path / f"fold-{fold}-pool")
-
-
-def student_command(args: list[str]) -> None:
-    """One phase of one student, on every DDP rank.
-
-    `distill` trains on soft labels. `pool` does so without validation, and `gold` goes on from its weights.
-    """
-    run = Run(Path(option_value(args, "--out") or ""))
-    plan = Plan.parse("student", args, lambda parser: parser.add_argument("--phase", type=str), like=run)
-    fold, phase = plan.cli.data_settings.fold, plan.cli.config.phase
-    lesson = None if phase == "gold" else read_lesson(run, fold)
-    module, datamodule = assemble(plan.cli, plan.task, plan.data, plan.folds, fold, lesson)
-    if phase == "pool":
-        datamodule.evaluation = []
-    elif phase == "gold":
-        load_model(module.network, pool_phase(run, fold).model / "model.safetensors")
-    folder = pool_phase(run, fold) if phase == "pool" else run.fold(fold)
-    train_fold(plan.cli, module, datamodule, plan.ids, folder, launch.slot() or 0)

@@ -21,7 +21,7 @@ def learn_facts(
     benchmark = [unwrapped(training.texts[i]) for i in training.units["document"][training.units["always_train"]]]
     usual, long = np.quantile([len(unwrapped(text)) for text in training.unit_texts()], [0.5, 0.99])
     return {
-        "passage": {"characters": float(usual), "above": float(max(1.25 * long, 1.5 * usual))},
+        "passage": {"characters": float(usual), "above": float(max(1.25 * long, 1.5 * usual, *map(len, benchmark)))},
         "mean": mean,
         "deviation": deviation,
         "bin_edges": bin_edges((true[:, 0] - mean) / deviation, settings.bins).tolist(),
@@ -37,6 +37,8 @@ def encode(corpus: Corpus, blueprint: Blueprint) -> list[Example]:
     documents = corpus.documents()
     texts = [unwrapped(corpus.texts[document]) for document in documents]
     examples = map(whole_text, blueprint.tokenizer.encode(texts), documents.values())
+    if "uncut" in corpus.units:
+        return list(examples)
     return [replace(example, cuts=_cuts(text, blueprint)) for example, text in zip(examples, texts, strict=True)]
 
 

@@ -12,7 +12,7 @@ from readability_lightning.core.table import Table
 from readability_lightning.core.targets import Continuous
 from readability_lightning.data.prose import sentences
 
-PASSAGE = 16
+GROUP = 16
 """The most sentences that are scored together, so that the time grows with the length and not with its square."""
 
 
@@ -42,10 +42,11 @@ def _effects(parts: list[str], score: float, model: Model) -> np.ndarray:
     """The score with each sentence minus that without it."""
     if len(parts) == 1:
         return np.zeros(1)
-    passages = np.array_split(np.arange(len(parts)), math.ceil(len(parts) / PASSAGE))
-    texts = [" ".join(parts[i] for i in passage if i != out) for passage in passages for out in (None, *passage)]
+    groups = np.array_split(np.arange(len(parts)), math.ceil(len(parts) / GROUP))
+    texts = [" ".join(parts[i] for i in group if i != out) for group in groups for out in (None, *group)]
     rows = np.arange(len(texts))
-    variants = Corpus.of(Table(pd.DataFrame(index=rows)), texts, [], id=rows, document=rows)
-    scores = np.split(model.values(variants)[:, 0], np.cumsum([1 + len(passage) for passage in passages])[:-1])
-    # A passage that is harder than the whole text shares that difference among its sentences.
+    # Cuts would move with the missing sentence, and it would get the credit for that.
+    variants = Corpus.of(Table(pd.DataFrame(index=rows)), texts, [], id=rows, document=rows, uncut=True)
+    scores = np.split(model.values(variants)[:, 0], np.cumsum([1 + len(group) for group in groups])[:-1])
+    # A group that is harder than the whole text shares that difference among its sentences.
     return np.concatenate([own[0] - own[1:] + (own[0] - score) / (len(own) - 1) for own in scores])
