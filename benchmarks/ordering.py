@@ -36,5 +36,7 @@ if __name__ == "__main__":
     articles = pd.read_csv(options.articles)
     ours = in_order(articles, rl.load(options.model).predict(articles)["score"])
     formula = in_order(articles, articles["excerpt"].map(flesch))
-    for name, right, other in [(options.model, ours, formula), ("Flesch reading ease", formula, ours)]:
-        print(f"{name}: {right.sum()} of {len(right)} articles ({right.mean():.1%}); {(right & ~other).sum()} alone")
+    # Some versions lost their ligatures, as in "nancial gures".
+    intact = articles["excerpt"].str.contains("fi").groupby(articles["article"]).all()
+    for name, right in {options.model: ours, "Flesch reading ease": formula}.items():
+        print(f"{name}: {right.sum()} of {len(right)} articles; {right[intact].sum()} of {intact.sum()} intact ones")
