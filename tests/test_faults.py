@@ -6,6 +6,7 @@ import random
 import shutil
 import signal
 import time
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -55,7 +56,8 @@ def test_a_cv_stopped_at_a_random_moment_resumes_to_the_same_predictions(cv, cli
             process = victim.start([*cv, run.path], tmp_path / "log")
             wait_for(run.path.exists)
             time.sleep(delay)
-            os.kill(process.pid, how)
+            with suppress(ProcessLookupError):  # it has finished, and the loop tries again sooner
+                os.kill(process.pid, how)
             process.join()
             delay /= 2
             assert delay > 1e-9, "the signal is ignored"
@@ -98,7 +100,7 @@ def test_no_process_outlives_a_stopped_command(whom, how, status, message, tmp_p
 
 
 def test_a_stopped_score_leaves_the_earlier_file_and_no_other(trained, cli, tmp_path, monkeypatch):
-    calls, whole = [], NeuralScorer.whole
+    calls, whole = [], NeuralScorer.values
 
     def stopping(self, corpus):
         calls.append({path.name for path in tmp_path.iterdir()})
@@ -107,7 +109,7 @@ def test_a_stopped_score_leaves_the_earlier_file_and_no_other(trained, cli, tmp_
         return whole(self, corpus)
 
     monkeypatch.setattr(tables, "CHUNK", 1000)
-    monkeypatch.setattr(NeuralScorer, "whole", stopping)
+    monkeypatch.setattr(NeuralScorer, "values", stopping)
     tiny.rated_texts().to_csv(tmp_path / "new.csv")
     (tmp_path / "scores.csv").write_text("earlier")
     cli("score", trained().path, tmp_path / "new.csv", "--out", tmp_path / "scores.csv", status=143)

@@ -67,6 +67,6 @@ def test_no_stage_beats_chance(task, chain, tmp_path):
 def test_teachers_averaged_across_folds_would_be_caught(task, chain, tmp_path, monkeypatch):
     config, data, pool, settings = chain(task)
     teacher = rl.cross_validate(config, data, out=tmp_path / "cv", overrides=settings)
-    values = Scorer.values
-    monkeypatch.setattr(Scorer, "values", lambda scorer, corpus, fold: values(scorer, corpus, "all"))
+    values = Scorer.values_by_fold
+    monkeypatch.setattr(Scorer, "values_by_fold", lambda self, rows, folds: values(self, rows, ["all"] * len(folds)))
     assert above_chance(rl.pseudo_label(teacher, pool=pool, out=tmp_path / "pseudo")) > CHANCE

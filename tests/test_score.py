@@ -42,7 +42,7 @@ def test_chunks_score_as_the_whole_table_in_its_order(task, shuffled, trained, t
 
 def test_memory_does_not_grow_with_the_rows(trained, cli, tmp_path, monkeypatch):
     monkeypatch.setattr(tables, "CHUNK", 200_000)
-    monkeypatch.setattr(NeuralScorer, "whole", lambda self, corpus: np.zeros((len(corpus), 1)))
+    monkeypatch.setattr(NeuralScorer, "values", lambda self, corpus: np.zeros((len(corpus), 1)))
     peaks = []
     for rows in (1, 40, 400):
         (tmp_path / "new.csv").write_text("text\n" + ("cat" * 7000 + "\n") * rows)

@@ -28,13 +28,14 @@ class StackScorer(Scorer):
         needed = self.run.models if "all" in folds else folds
         inputs = dict(zip(needed, self.parent.by_fold(corpus, needed, self.task.traced), strict=True))
         return [
-            Outputs.mixed([self._corrected(corpus, inputs[model], models) for model in models])
+            Outputs.mixed([self._corrected(corpus, inputs[model], models, traced) for model in models])
             for models in (self.run.models if fold == "all" else [fold] for fold in folds)
         ]
 
-    def _corrected(self, corpus: Corpus, outputs: Outputs, folds: Sequence[Fold]) -> Outputs:
+    def _corrected(self, corpus: Corpus, outputs: Outputs, folds: Sequence[Fold], traced: bool) -> Outputs:
         features = self.task.stacking_features(corpus, *outputs, self.target.columns, self.run.manifest["kinds"])
-        return outputs._replace(values=np.mean([self.trees[k].predict(features, outputs.values) for k in folds], 0))
+        values = np.mean([self.trees[fold].predict(features, outputs.values) for fold in folds], axis=0)
+        return Outputs(values, outputs.traces if traced else values[:, :0])
 
     def by_word(self, corpus: Corpus, words: list[list[str]]) -> list[np.ndarray]:
         return self.parent.by_word(corpus, words)
