@@ -9,13 +9,14 @@ from torch import Tensor, nn
 
 from readability_lightning.core.task import Blueprint
 from readability_lightning.nn.batch import Batch
-from readability_lightning.nn.network import Network
+from readability_lightning.nn.network import Network, full_precision
 from readability_lightning.nn.pooling import mean_pool
 
 
 class _Projection(nn.Linear):
     def forward(self, layers: Any) -> Tensor:
-        return super().forward(torch.cat(layers, dim=-1))
+        with full_precision(self.weight):
+            return super().forward(torch.cat(layers, dim=-1))
 
 
 class FrozenEncoder(Network):

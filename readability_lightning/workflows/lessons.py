@@ -35,11 +35,14 @@ def set_lessons(plan: Plan, teacher: Run, texts: Corpus, rows: dict[Fold, np.nda
 
 
 def _labels(plan: Plan, teacher: Run, texts: Corpus, folds: list[Fold], wanted: np.ndarray) -> dict[Fold, np.ndarray]:
-    device = plan.cli.bare_trainer.strategy.root_device
+    trainer = plan.cli.bare_trainer
+    device = trainer.strategy.root_device
     scorer, size = load(teacher, str(device)), CPU_CHUNK if device.type == "cpu" else ACCELERATOR_CHUNK
     documents = [rows for rows in texts.documents().values() if wanted[rows[0]]]
     labels = {fold: np.full((len(texts), plan.data.true.shape[1]), np.nan) for fold in folds}
 
+    # Never fp16, which a teacher that trained without it may overflow. The cache would hold a copy of each network.
+    @torch.autocast(device.type, torch.bfloat16, trainer.precision == "bf16-mixed", cache_enabled=False)
     def label(rows: np.ndarray) -> dict[str, np.ndarray]:
         return dict(zip(map(str, folds), scorer.values_by_fold(scorer.screen(texts.take(rows)), folds), strict=True))
 
