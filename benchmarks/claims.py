@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import readability_lightning as rl
-from readability_lightning.core.bootstrap import interval, resampled
+from readability_lightning.core.bootstrap import gain
 
 SMALL = {
     "model.backbone": "sentence-transformers/all-MiniLM-L6-v2",
@@ -30,12 +30,10 @@ ARMS = {
 }
 
 
-def gain(target, before, after):
-    """Between two tables of the same rows, with its paired interval."""
-    true, rows = before[["target"]].to_numpy(), np.arange(len(before))
-    scores = [table[["score"]].to_numpy() for table in (before, after)]
-    draws = np.subtract(*(resampled(target, true, values, rows) for values in scores))
-    return np.subtract(*(target.headline(true, values) for values in scores)), *interval(draws)
+def gain_between(target, before, after):
+    """Of two tables of the same rows."""
+    scores = (table[["score"]].to_numpy() for table in (before, after))
+    return gain(target, before[["target"]].to_numpy(), *scores, np.arange(len(before)))
 
 
 def run(data, out, folds, seeds, settings=SMALL, arms=ARMS):
@@ -53,7 +51,7 @@ def run(data, out, folds, seeds, settings=SMALL, arms=ARMS):
     print(f"| arm, on {len(rows[first])} rows | RMSE | gain | 95% interval | gain by fold | spread of scores |")
     print("|---" * 6 + "|")
     for arm, table in rows.items():
-        own, low, high = gain(target, rows[first], table)
+        own, (low, high) = gain_between(target, rows[first], table)
         by_fold = (f"{a.metrics['rmse'] - b.metrics['rmse']:+.3f}" for a, b in zip(runs[first], runs[arm], strict=True))
         rmse = target.headline(table[["target"]].to_numpy(), table[["score"]].to_numpy())
         cells = [arm, f"{rmse:.4f}", f"{own:+.4f}", f"{low:+.4f} to {high:+.4f}", ", ".join(by_fold)]

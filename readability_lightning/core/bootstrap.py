@@ -16,5 +16,13 @@ def resampled(target: Target, true: np.ndarray, predicted: np.ndarray, groups: n
     return np.array([target.from_mean_loss(losses[draw].sum() / sizes[draw].sum()) for draw in draws])
 
 
+def gain(
+    target: Target, true: np.ndarray, before: np.ndarray, after: np.ndarray, groups: np.ndarray
+) -> tuple[float, list[float]]:
+    """The fall in the headline metric, and its paired interval."""
+    draws = resampled(target, true, before, groups) - resampled(target, true, after, groups)
+    return target.headline(true, before) - target.headline(true, after), interval(draws)
+
+
 def interval(resamples: np.ndarray) -> list[float]:
     return list(np.quantile(resamples, [0.025, 0.975]).tolist())

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from readability_lightning.core.bootstrap import interval, resampled
+from readability_lightning.core.bootstrap import gain
 from readability_lightning.core.targets import Target
 from readability_lightning.runs.folder import Run
 
@@ -33,7 +33,6 @@ def compared(target: Target, table: pd.DataFrame, true: np.ndarray, own: np.ndar
     rows = ~np.isnan(own[:, 0] + theirs[:, 0])
     if not rows.any():
         return {}
-    before, after = (target.headline(true[rows], values[rows]) for values in (theirs, own))
-    groups = resampling_groups(table)[rows]
-    gains = np.subtract(*(resampled(target, true[rows], values[rows], groups) for values in (theirs, own)))
-    return {target.metric: before, "rows": int(rows.sum()), "gain": before - after, "gain_95": interval(gains)}
+    fall, bounds = gain(target, true[rows], theirs[rows], own[rows], resampling_groups(table)[rows])
+    before = target.headline(true[rows], theirs[rows])
+    return {target.metric: before, "rows": int(rows.sum()), "gain": fall, "gain_95": bounds}
