@@ -52,9 +52,10 @@ def blend(
     true, predicted = _out_of_fold(parents, target)
     folds, scored = first.folds["fold"].to_numpy(), ~np.isnan(predicted).any((0, 2))
     shared = [fold for fold in first.models if all(fold in parent.models for parent in parents)]
-    models = [] if _strangers(parents) else shared
+    strangers = _strangers(parents)
+    models = [] if strangers else shared
     fitting = method is not None or metric is not None
-    if weights is None and _can_fit(parents, len(set(models) & set(folds[scored])), fitting):
+    if weights is None and _can_fit(first, strangers, len(set(models) & set(folds[scored])), fitting):
         solve, stage = _solver(target, method or "exact", metric or target.metric, trials)
     else:
         require(not fitting, "--method and --metric fit the weights. Leave out --weights.")
@@ -117,8 +118,7 @@ def _strangers(parents: list[Run]) -> list[Run]:
     return [parent for parent, split in zip(parents[1:], others, strict=True) if split != first]
 
 
-def _can_fit(parents: list[Run], shared_folds: int, asked: bool) -> bool:
-    first, strangers = parents[0], _strangers(parents)
+def _can_fit(first: Run, strangers: list[Run], shared_folds: int, asked: bool) -> bool:
     require(
         not strangers,
         f"{first.path} and {some(parent.path for parent in strangers)} have different folds, so no fold is unseen "

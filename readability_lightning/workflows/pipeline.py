@@ -95,9 +95,11 @@ def pipeline_command(args: list[str]) -> Run:
     settings = [[*arguments(configs, m.settings, **{"data.fold": m.fold}), *overrides] for m in solution.members]
 
     # Whatever can be refused is refused now, and not after hours.
-    plan, *others = (Plan.parse("pipeline", [*args, f"--out={out}"]) for args in settings)
+    plans = (Plan.parse("pipeline", [*args, f"--out={out}"]) for args in settings)  # each holds a copy of the table
+    plan = next(plans)
+    splits = [other.folds for other in plans]
     if solution.weights is None:
-        same = all(np.array_equal(plan.folds, other.folds) for other in others)
+        same = all(np.array_equal(plan.folds, folds) for folds in splits)
         require(same, f"The members of {options.config[0]} have different folds. Give them the same, or set `weights`.")
     else:
         given_weights(solution.weights, len(settings))
