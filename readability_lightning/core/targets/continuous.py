@@ -112,7 +112,7 @@ class Continuous(Target):
 
     def notes(self) -> list[str]:
         if self.margin is None:
-            return ["Too few rows were validated for scores to have intervals."]
+            return ["Scores have no intervals, which take 9 or more validated rows."]
         return [f"A score's 90% interval, low to high, is ± {self.margin:.3g}."]
 
     def shown(self, values: np.ndarray) -> list[Any]:
