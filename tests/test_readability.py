@@ -114,6 +114,13 @@ def test_a_long_text_scores_as_its_passages_do(fit, tmp_path):
     (whole,) = model.predict_tokens([" ".join(passages)])
     np.testing.assert_allclose(whole, np.concatenate(model.predict_tokens(passages)), atol=1e-4)
 
+    # An explanation reads it uncut, as a network without passages does.
+    explained = model.explain([" ".join(passages)])
+    file = model.run.fold(0).model / "network.json"
+    file.write_text(file.read_text().replace('"passage"', '"unused"'))
+    plain = rl.load(model.run).explain([" ".join(passages)])
+    np.testing.assert_allclose(*([part.value for part in one[0].parts] for one in (explained, plain)), atol=1e-5)
+
 
 def test_score_keeps_order_and_unscorable_rows(trained, cli, tmp_path):
     table = NEW[["id", "excerpt"]].reset_index(drop=True)
