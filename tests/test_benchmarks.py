@@ -7,7 +7,7 @@ import pytest
 import tiny
 
 import readability_lightning as rl
-from benchmarks import claims, gpu, ordering
+from benchmarks import claims, gpu, ordering, pool
 
 
 def test_the_gpu_benchmark_runs_on_a_tiny_shape(capsys):
@@ -36,3 +36,14 @@ def test_an_article_counts_only_with_all_three_versions_in_order():
     # Two sentences, seven words, ten syllables.
     expected = 206.835 - 1.015 * 7 / 2 - 84.6 * 10 / 7
     assert ordering.flesch("The little cat walked. She wanted boxes.") == pytest.approx(expected)
+
+
+def test_the_pool_has_whole_sentences_and_none_that_is_labelled(tmp_path):
+    def story(name):
+        return f"The dog of {name} ran to the old red barn. " * 16
+
+    (tmp_path / "abc").mkdir()
+    (tmp_path / "abc/science.txt").write_text(story("Ann") + story("Bob") + story("Cy") + "The end.")
+    labelled = ["They said: the dog of BOB ran to the old man."]
+    assert sorted(pool.pool(tmp_path, labelled, 100)["excerpt"]) == [story("Ann").strip(), story("Cy").strip()]
+    assert pool.untagged("``/`` Why/wrb ''/'' ?/. ?/. he/pps said/vbd ./.") == '"Why"? he said.'
