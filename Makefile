@@ -6,7 +6,7 @@ READY := .venv/.ready
 # Paths reach the shell as variables, never as part of a command.
 export DATA OUT POOL TEST
 
-.PHONY: help setup demo test lint bench readability discourse pipeline-readability pipeline-discourse tensorboard
+.PHONY: help setup demo test lint bench readability discourse pipeline-readability pipeline-discourse best tensorboard
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-21s %s\n", $$1, $$2}' Makefile
@@ -47,6 +47,12 @@ pipeline-readability pipeline-discourse: pipeline-%: $(READY)
 	@test -n "$$DATA" -o "$(SIZE)" = demo || { echo "Name the labelled table: make $@ DATA=train.csv" >&2; exit 2; }
 	$(RL) pipeline --config pipelines/$*-$(SIZE) $${DATA:+--data.path "$$DATA"} $${POOL:+--pool "$$POOL"} \
 	  $${TEST:+--test "$$TEST"} --out "$${OUT:-runs/$@-$(SIZE)}" $(ARGS)
+
+best: $(READY) ## The best readability model for a CPU, and its student: DATA=train.csv [POOL=unlabelled.csv] [OUT=folder]
+	@test -n "$$DATA" || { echo "Name the labelled table: make $@ DATA=train.csv" >&2; exit 2; }
+	$(RL) pipeline --config pipelines/readability-best --data.path "$$DATA" --out "$${OUT:-runs/best}" $(ARGS)
+	$(RL) distill "$${OUT:-runs/best}/blend" --config readability/student $${POOL:+--pool "$$POOL"} \
+	  --out "$${OUT:-runs/best}/student" $(ARGS)
 
 bench: $(READY) ## Time us beside the peers on DATA=folder [ARGS='steps scoring'], or ARGS=gpu (docs/performance.md)
 	$(BIN)/python -m benchmarks $${DATA:+--data "$$DATA"} $(ARGS)

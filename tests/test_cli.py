@@ -16,6 +16,7 @@ from readability_lightning.workflows.configs import shipped_configs
 from readability_lightning.workflows.plan import Plan
 
 RECIPES = [f"{task}/{size}" for task in ("readability", "discourse") for size in ("demo", "cpu", "base", "large")]
+RECIPES.append("readability/student")
 OVERLAYS = [f"overlays/{name}" for name in ("awp", "bf16", "fp16", "ddp")]
 
 
