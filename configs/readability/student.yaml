@@ -10,4 +10,4 @@ model:
   lr: 1.5e-4
   layer_decay: 0.9
 trainer:
-  max_epochs: 3
+  max_epochs: 2
