@@ -41,7 +41,7 @@ readability discourse: $(READY)
 	@test -n "$$DATA" || DATA=$$($(RL) download $(CORPUS)) && set -x && \
 	  $(RL) cv --config $@/$(SIZE) --data.path "$$DATA" --out "$${OUT:-runs/$@-$(SIZE)}" $(ARGS)
 
-pipeline-readability: ## A whole solution on DATA=train.csv [SIZE=demo|cpu|large] [TEST=test.csv] [OUT=folder]
+pipeline-readability: ## A whole solution on DATA=train.csv [SIZE=demo|cpu|best|large] [TEST=test.csv] [OUT=folder]
 pipeline-discourse: ## The same for argument spans, with POOL=unlabelled.csv
 pipeline-readability pipeline-discourse: pipeline-%: $(READY)
 	@test -n "$$DATA" -o "$(SIZE)" = demo || { echo "Name the labelled table: make $@ DATA=train.csv" >&2; exit 2; }
