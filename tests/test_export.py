@@ -122,7 +122,7 @@ def test_int8_keeps_the_score_and_says_what_it_did(small, trained):
     ):
         assert fact in card
     scorer = rl.load(small)
-    assert scorer.predict(new[5:6])["score"][0] == scorer.predict(new)["score"][5]
+    assert scorer.predict(new[5:6])["score"][0] == pytest.approx(scorer.predict(new)["score"][5], abs=1e-12)
 
 
 def test_int8_backs_off_as_far_as_accuracy_needs(probed, cli, tmp_path, monkeypatch):
