@@ -22,7 +22,7 @@ SOURCES = {
     "brown/c[klnp][0-9]*": 0.12,
 }
 """Shares of the pool. CommonLit is about half older fiction, much of it for children, and half informative prose."""
-WORDS = range(140, 206)
+WORDS = range(160, 206)
 SHINGLE = 8
 """Texts that share this many words in a row count as overlapping."""
 
@@ -38,7 +38,7 @@ def excerpts(text):
     words = []
     for start, end in sentences(text):
         words += text[start:end].replace("_", "").split()
-        if len(words) >= 160:
+        if len(words) >= WORDS.start:
             if len(words) in WORDS:
                 yield " ".join(words)
             words = []
