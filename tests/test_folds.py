@@ -5,6 +5,7 @@ import tiny
 from hypothesis import given
 from hypothesis import strategies as st
 
+import readability_lightning as rl
 from readability_lightning import UserError
 from readability_lightning.core.settings import DataSettings
 from readability_lightning.data.folds import ALWAYS_TRAIN, HOLDOUT, split
@@ -52,6 +53,31 @@ def test_the_benchmark_is_in_no_fold_but_mere_agreement_makes_no_benchmark():
     assert np.flatnonzero(folds_of(frame, holdout=0.5) == ALWAYS_TRAIN).tolist() == [0]
     frame.loc[1, "standard_error"] = 0
     assert ALWAYS_TRAIN not in folds_of(frame)
+
+
+def test_unused_folds_always_train_and_leave_the_rest_of_the_split_as_it_was():
+    every, two = (folds_of(tiny.rated_texts(), holdout=0.2, used_folds=count) for count in (None, 2))
+    pairs = {(ALWAYS_TRAIN, ALWAYS_TRAIN), (HOLDOUT, HOLDOUT), (0, 0), (1, 1), *((k, ALWAYS_TRAIN) for k in (2, 3, 4))}
+    assert set(zip(every, two, strict=True)) == pairs
+    for count, message in {1: "use `fit`", 6: "only 5 folds"}.items():
+        with pytest.raises(UserError, match=message):
+            folds_of(tiny.rated_texts(), used_folds=count)
+
+
+@pytest.mark.parametrize("task", tiny.TABLES)
+def test_some_folds_are_enough_for_every_later_stage(task, recipe, tmp_path, in_process):
+    config, table = recipe(task)[1], tiny.TABLES[task]()
+    settings = {"data.folds": 5, "data.used_folds": 2, "data.holdout": 0.2}
+    tuned = rl.cross_validate(config, out=tmp_path / "cv", overrides=settings)
+    mix = rl.blend([tuned, rl.probe(config, out=tmp_path / "probe", overrides=settings)], out=tmp_path / "mix")
+    tiny.TABLES[task](seed=1).drop(columns="essay_id", errors="ignore").to_csv(tmp_path / "pool.csv", index=False)
+    taught = rl.pseudo_label(mix, pool=tmp_path / "pool.csv", out=tmp_path / "taught")
+    last, rows = rl.stack(taught, out=tmp_path / "stack"), tuned.folds["fold"].value_counts()
+    assert last.models == [0, 1]
+    assert last.metrics["rows"] == rows[0] + rows[1] < rows[ALWAYS_TRAIN]
+    result = rl.evaluate(last, table)
+    assert result["rows"] == rows[HOLDOUT]
+    assert result[last.target.metric] < result["baseline"]
 
 
 def test_saved_folds_are_reused_by_id(trained):

@@ -5,7 +5,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import tiny
+import torch
 import yaml
+from safetensors.torch import load_file
 
 import readability_lightning as rl
 from readability_lightning.data.tables import locate
@@ -85,6 +87,25 @@ def test_a_mistake_in_the_last_member_stops_the_first(last, weights, message, re
     with pytest.raises(rl.UserError, match=message):
         rl.pipeline(config, out=tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(("objective", "pooled"), [("types", True), ("spans", True), ("tokens", False)])
+def test_pretraining_never_sees_the_hold_out(objective, pooled, recipe, tmp_path, in_process):
+    config, table, out = recipe("discourse")[1], tiny.rated_spans(), tmp_path / "out"
+    solution = {"recipe": config, "members": [{"name": "one", "fold": 0, "pretrain": objective}]}
+    (tmp_path / "mine.yaml").write_text(yaml.safe_dump(solution))
+    if pooled:
+        table = pd.concat([table, tiny.rated_spans(5, seed=1)]).drop(columns=["discourse_id", "essay_id"])
+        table.to_csv(tmp_path / "pool.csv", index=False)
+    brief, pool = {"trainer.max_epochs": 1}, tmp_path / "pool.csv" if pooled else None
+    run = rl.pipeline(tmp_path / "mine.yaml", out=out, pool=pool, overrides=brief | {"data.holdout": 0.3})
+
+    held = tiny.rated_spans()["full_text"][run.folds["fold"] == -2]
+    table[~table["full_text"].isin(held)].to_csv(tmp_path / "rest.csv", index=False)
+    rest = rl.pretrain(config, tmp_path / "rest.csv", out=tmp_path / "rest", objective=objective, overrides=brief)
+    weights = [load_file(folder / "model.safetensors") for folder in (out / "one-backbone", rest)]
+    assert held.nunique() == 9
+    torch.testing.assert_close(*weights, rtol=0, atol=0)
 
 
 def test_a_missing_pool_is_refused_before_training(cli, tmp_path):

@@ -118,6 +118,14 @@ def test_every_family_pretrains_with_no_unused_parameter_and_reloads(family, tag
     torch.testing.assert_close(Backbone(reloaded, 32, network.backbone.pad)(batch), network.backbone(batch))
 
 
+def test_a_hold_out_that_cannot_be_found_is_refused(recipe, cli, tmp_path):
+    pd.DataFrame({"id": ["a", "b"], "fold": [0, -2]}).to_csv(tmp_path / "folds.csv", index=False)
+    args = ["pretrain", *recipe(), "--out", tmp_path / "out"]
+    assert "--data.folds_file" in cli(*args, "--data.holdout=0.1", status=2).err
+    assert "no text_hash" in cli(*args, "--data.folds_file", tmp_path / "folds.csv", status=2).err
+    assert not (tmp_path / "out").exists()
+
+
 def test_a_task_without_spans_and_a_folds_model_are_refused(recipe, trained, cli, tmp_path):
     out = ["--out", tmp_path / "out"]
     assert "no spans to tag" in cli("pretrain", *recipe(), "--objective=types", *out, status=2).err

@@ -115,7 +115,7 @@ class Corpus:
     @cached_property
     def text_hashes(self) -> np.ndarray:
         """For each row, a hash of its document that ignores case, spacing and punctuation."""
-        return np.array([_text_hash(text) for text in self.texts])[self.units["document"].to_numpy()]
+        return np.array([text_hash(text) for text in self.texts])[self.units["document"].to_numpy()]
 
     def fingerprint(self) -> str:
         """Changes with anything that training reads."""
@@ -123,7 +123,7 @@ class Corpus:
         return hashlib.sha256(json.dumps(content).encode()).hexdigest()
 
 
-def _text_hash(text: str) -> str:
+def text_hash(text: str) -> str:
     text = unicodedata.normalize("NFKC", text).casefold()
     ignored = {ord(c): None for c in set(text) if unicodedata.category(c)[0] in "PZC"}
     return hashlib.sha256((text.translate(ignored) or text).encode()).hexdigest()[:16]

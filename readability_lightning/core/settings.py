@@ -11,7 +11,13 @@ class DataSettings:
     """The table, its folds and its batches."""
 
     PATHS: ClassVar[tuple[str, ...]] = ("path", "folds_file")
-    SPLIT: ClassVar[dict[str, type]] = {"folds": int, "holdout": float, "split_seed": int, "folds_file": str}
+    SPLIT: ClassVar[dict[str, type]] = {
+        "folds": int,
+        "used_folds": int,
+        "holdout": float,
+        "split_seed": int,
+        "folds_file": str,
+    }
     """The settings that decide the folds."""
 
     path: str | None = None
@@ -26,6 +32,8 @@ class DataSettings:
     """Rows with the same value here, such as an author, stay in one fold."""
     folds: int = 5
     """Number of folds."""
+    used_folds: int | None = None
+    """Keep only this many of the folds, to train fewer models. The rows of the others always train."""
     fold: int | Literal["all"] = 0
     """The fold that `fit` validates on, from 0. `all` trains on every fold, unvalidated."""
     folds_file: str | None = None
@@ -43,6 +51,10 @@ class DataSettings:
 
     def __post_init__(self) -> None:
         require(self.folds >= 2, "--data.folds must be 2 or more. To train on all rows, use --data.fold all.")
+        require(
+            self.used_folds is None or self.used_folds >= 2,
+            "--data.used_folds must be 2 or more. To train one fold, use `fit`.",
+        )
         require(0 <= self.holdout < 1, "--data.holdout is a share: at least 0 and below 1.")
         require(0 <= self.mask_rate < 1, "--data.mask_rate is a share: at least 0 and below 1.")
         require(self.split_seed >= 0, "--data.split_seed cannot be negative.")

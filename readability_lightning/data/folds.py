@@ -43,6 +43,14 @@ def linked_rows(corpus: Corpus) -> np.ndarray:
 
 def split(corpus: Corpus, strata: np.ndarray, settings: DataSettings) -> np.ndarray:
     """Each row's fold, ALWAYS_TRAIN or HOLDOUT."""
+    folds = _every_fold(corpus, strata, settings)
+    count = folds.max() + 1
+    used = settings.used_folds or count
+    require(used <= count, f"--data.used_folds is {used}, but there are only {count} folds.")
+    return np.where(folds < used, folds, ALWAYS_TRAIN)
+
+
+def _every_fold(corpus: Corpus, strata: np.ndarray, settings: DataSettings) -> np.ndarray:
     groups = linked_rows(corpus)
     fixed = np.isin(groups, groups[corpus.units["always_train"].to_numpy()])
     if settings.folds_file:
@@ -91,6 +99,16 @@ def inner_splits(groups: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
     parts = np.random.default_rng(0).permutation(len(distinct))[groups] % count
     used = range(min(count, math.ceil(10_000 / len(groups))))
     return [(np.flatnonzero(parts != part), np.flatnonzero(parts == part)) for part in used]
+
+
+def held_out_texts(path: str) -> set[str]:
+    """The hashes of the texts that a run's folds.csv holds out. Ids would not find them in another table."""
+    table = read_table(path, {"id", "fold"})
+    folds, hashes = table.find("fold"), table.find("text_hash")
+    require(folds is not None, f"{path} needs a column named 'fold'.")
+    held = numbers(folds, path) == HOLDOUT
+    require(hashes is not None or not held.any(), f"{path} has a hold-out but no text_hash. Name a run's folds.csv.")
+    return set() if hashes is None else set(hashes[held])
 
 
 def _read_folds(path: str, corpus: Corpus, groups: np.ndarray, fixed: np.ndarray) -> np.ndarray:

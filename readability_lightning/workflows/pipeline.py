@@ -9,9 +9,10 @@ from typing import Any, NoReturn
 import numpy as np
 
 from readability_lightning.core.errors import UserError, require
+from readability_lightning.data.folds import HOLDOUT
 from readability_lightning.data.tables import SAMPLES, PathLike, read_table
 from readability_lightning.runs import lineage
-from readability_lightning.runs.atomic import write_text
+from readability_lightning.runs.atomic import write_csv, write_text
 from readability_lightning.runs.folder import Run
 from readability_lightning.scoring.inputs import read_like, reading_settings, remembered_columns
 from readability_lightning.scoring.loading import load
@@ -154,11 +155,11 @@ def _member(member: Member, settings: list[str], plan: Plan, options: argparse.N
         return arguments((), {f"{name}.{key}": value for key, value in values.items()})
 
     if member.pretrain:
-        texts: dict[str, Any] = {}
+        texts = _hold_out(settings, plan.run.path / f"{member.name}-folds.csv")
         if pool:
             table = read_table(pool, plan.task.known_names(data, options.pool_data))
-            texts = dict.fromkeys(reading_settings(plan.task)) | remembered_columns(data, table)
-            texts |= options.pool_data | {"path": pool, "holdout": 0}
+            texts |= dict.fromkeys(reading_settings(plan.task)) | remembered_columns(data, table)
+            texts |= options.pool_data | {"path": pool}
         own = [f"--objective={member.pretrain}", f"--out={into('-backbone')}"]
         settings = [*settings, f"--model.backbone={pretrain_in_child([*settings, *section('data', texts), *own])}"]
     first = [*settings, f"--out={into('')}"]
@@ -176,6 +177,15 @@ def _member(member: Member, settings: list[str], plan: Plan, options: argparse.N
         own += [arg for arg in settings if arg.startswith("--trainer.")]
         run = pseudo_label_command([str(run.path), *section("data", paths), *own, f"--out={into('-pseudo')}"])
     return stack(run, out=into("-stack"), data=paths) if member.stack else run
+
+
+def _hold_out(settings: list[str], file: Path) -> dict[str, Any]:
+    """The `data.*` settings that keep a member's hold-out from its pre-training, since a pool may hold those texts."""
+    plan = Plan.parse("pipeline", [*settings, f"--out={file.parent}"])
+    if HOLDOUT not in plan.folds:
+        return {}
+    write_csv(file, plan.folds_table())
+    return {"holdout": 0, "folds_file": file}
 
 
 def _submit(run: Run, options: argparse.Namespace, out: Path) -> None:

@@ -73,6 +73,16 @@ class Plan:
     def ids(self) -> np.ndarray:
         return self.data.corpus.units["id"].to_numpy()
 
+    def folds_table(self) -> pd.DataFrame:
+        """What folds.csv holds."""
+        corpus = self.data.corpus
+        table = pd.DataFrame({self.task.id_column: self.ids, "fold": self.folds, "text_hash": corpus.text_hashes})
+        if any(self.data.kinds):
+            table["type"] = corpus.kinds
+        if self.cli.data_settings.group_column:
+            table["group"] = linked_rows(corpus)
+        return table
+
     def pending(self) -> list[Fold]:
         """The folds left to train. A new folder is claimed only later, so that a mistake leaves none behind."""
         if not self.run.started:
@@ -83,22 +93,16 @@ class Plan:
 
     def claim(self) -> None:
         """Start the run folder, or check that it holds this very run."""
-        corpus = self.data.corpus
         manifest = {
             "kind": self.kind,
             "task": self.task.name,
             "models": self.models,
-            "data_hash": corpus.fingerprint(),
+            "data_hash": self.data.corpus.fingerprint(),
             "folds_hash": hashlib.sha256(self.folds.astype("<i8").tobytes()).hexdigest(),
             "parents": lineage.describe(self.parents),
             "stage": self.stage | lineage.backbone_weights(self.cli.model_settings.backbone),
         }
-        folds = pd.DataFrame({self.task.id_column: self.ids, "fold": self.folds, "text_hash": corpus.text_hashes})
-        if any(self.data.kinds):
-            folds["type"] = corpus.kinds
-        if self.cli.data_settings.group_column:
-            folds["group"] = linked_rows(corpus)
-        tables = {"folds": folds}
+        tables = {"folds": self.folds_table()}
         if self.parents:
             tables["inherited"] = lineage.inherited(self.parents)
         claim(self.run, manifest, self.cli.resolved(), free_settings(self.task), **tables)

@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 from jsonargparse.typing import OpenUnitInterval
 from lightning.pytorch import Trainer
 
-from readability_lightning.core.corpus import Corpus
+from readability_lightning.core.corpus import Corpus, text_hash
 from readability_lightning.core.errors import UserError, require
 from readability_lightning.core.task import Task
+from readability_lightning.data.folds import held_out_texts
 from readability_lightning.data.labelled import training_table
 from readability_lightning.data.tables import PathLike
 from readability_lightning.nn import pretrained
@@ -89,14 +91,22 @@ def _options(parser: Any) -> None:
 
 def _read(task: Task, cli: TrainingCLI) -> Corpus | list[str]:
     settings = cli.data_settings
-    require(not settings.holdout, "`pretrain` reads every text, so it keeps no hold-out. Remove those texts instead.")
+    require(
+        not settings.holdout,
+        "`pretrain` makes no split. To leave out a run's hold-out, name its folds.csv with --data.folds_file, "
+        "in place of --data.holdout.",
+    )
     table = training_table(task, settings)
+    held = held_out_texts(settings.folds_file) if settings.folds_file else set()
     if cli.config.objective in MASKING:
         texts = list(dict.fromkeys(text for text in task.read_texts(table, settings) if text))
-        require(texts, f"{table.name} holds no text.")
+        texts = [text for text in texts if not held or text_hash(text) not in held]
+        require(texts, f"{table.name} holds no text to train on.")
         return texts
     require(cli.config.masked_share is None, "--objective types masks nothing. Leave out --masked_share.")
     corpus = task.read(table, settings, labelled=False)
+    corpus = corpus.take(~pd.Index(corpus.text_hashes).isin(held))
+    require(len(corpus), f"{table.name} holds no text to train on.")
     if len(broken := corpus.units[~corpus.usable]):  # their tokens would be taught as outside any span
         raise UserError(
             f"{corpus.source}, line {broken.index[0]}: {broken['problem'].iloc[0]} ({len(broken)} of {len(corpus)} "
@@ -111,7 +121,8 @@ class _Job:
     def __init__(self, args: list[str]) -> None:
         self.task, self.cli, self.run = parse_settings("pretrain", args, _options)
         self.data, self.folder = _read(self.task, self.cli), FoldFolder(self.run.path / "pretraining")
-        texts, window = self.data.texts if isinstance(self.data, Corpus) else self.data, self.cli.model_settings.window
+        data, window = self.data, self.cli.model_settings.window
+        texts = [data.texts[document] for document in data.documents()] if isinstance(data, Corpus) else data
         self.cli.settle_epochs(sum(1 + len(text) // (4 * window) for text in texts))  # each window is an example
         check_usable(self.run)
         if self.run.started:
