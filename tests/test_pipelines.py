@@ -57,6 +57,17 @@ def test_make_best_distils_the_blend(backbone, cli, tmp_path, in_process):
     assert len(pd.read_csv(student.fold("all").soft_labels)) == len(blend.folds) + len(pd.read_csv(pool))
 
 
+def test_the_best_discourse_pipeline_is_measured_on_its_hold_out(backbone, cli, tmp_path, in_process):
+    (table := tiny.rated_spans(60)).to_csv(data := tmp_path / "train.csv", index=False)
+    small = f"--model.backbone {shlex.quote(str(backbone()))} --model.frozen_layers 0 --trainer.max_epochs 1"
+    small += " --model.lr 3e-3 --model.head_lr 5e-3 --model.window 32 --data.holdout 0.2"
+    cli(*make("pipeline-discourse", "SIZE=best", f"DATA={data}", f"OUT={tmp_path / 'out'}", f"ARGS={small}"))
+    blend, result = rl.Run.open(tmp_path / "out/blend"), rl.evaluate(tmp_path / "out/blend", table)
+    assert blend.models == [0, 1]
+    assert result["rows"] == (blend.folds["fold"] == -2).sum()
+    assert result["log_loss"] < result["baseline"]
+
+
 @pytest.mark.parametrize("name", shipped_configs(pipelines=True))
 def test_every_member_of_every_pipeline_parses(name):
     solution = read_solution(name)
