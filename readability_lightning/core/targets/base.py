@@ -57,7 +57,7 @@ class Target(ABC):
 
     def metrics(self, true: np.ndarray, predicted: np.ndarray, kinds: np.ndarray) -> Metrics:
         metrics = {self.metric: self.headline(true, predicted), **self.other_metrics(true, predicted)}
-        by_type = {k: self.headline(true[kinds == k], predicted[kinds == k]) for k in sorted(set(kinds) - {""})}
+        by_type = {str(k): self.headline(true[kinds == k], predicted[kinds == k]) for k in sorted(set(kinds) - {""})}
         return metrics | ({f"{self.metric}_by_type": by_type} if by_type else {})
 
     def to_margin(self, predicted: np.ndarray) -> np.ndarray:
