@@ -10,7 +10,7 @@ from typing import Any
 from docstring_parser import parse as parse_docstring
 from jsonargparse import ArgumentParser
 
-from readability_lightning.cli import display, inspection
+from readability_lightning.cli import display, explanations, inspection
 from readability_lightning.core.errors import UserError
 from readability_lightning.workflows import launch
 
@@ -56,7 +56,7 @@ def score(name: str, args: list[str]) -> None:
         print(f"Wrote {scoring.rows} row{'s' * (scoring.rows != 1)} to {scoring.out}.")
     elif scoring.explain:
         for chunk in scoring:
-            display.explanations(chunk)
+            explanations.show(chunk)
     else:
         display.predictions(chunk.table for chunk in scoring)
 

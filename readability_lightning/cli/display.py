@@ -2,7 +2,6 @@
 
 import shlex
 import sys
-import textwrap
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,7 +9,6 @@ import pandas as pd
 from tqdm import tqdm
 
 from readability_lightning.core.cells import with_text
-from readability_lightning.core.explanation import Scored
 from readability_lightning.core.nested import flatten
 from readability_lightning.data.output import write_delimited
 from readability_lightning.runs.folder import Run
@@ -35,23 +33,6 @@ def predictions(tables: Iterable[pd.DataFrame]) -> None:
         shown = with_text(table.drop(columns=[name for name in table if (table[name] == "").all()]), printable)
         digits = {"percentile": lambda value: "" if pd.isna(value) else f"{value:.0f}"}
         tqdm.write(shown.to_string(index=False, na_rep="", float_format="{:.3f}".format, formatters=digits))
-
-
-def explanations(chunk: Scored) -> None:
-    for document in chunk.explanations:
-        lines = [
-            document.name,
-            *(f"  {line}" for line in chunk.about(document)),
-            f"  Each number is {document.measure}.",
-        ]
-        for part in document.parts[:3]:
-            quoted = textwrap.shorten(document.quote(part.start, part.end)[:1000], 200, placeholder=" ...")
-            lines.append(f"  {part.value:6.2f}  " + f"({part.caption}) " * bool(part.caption) + quoted)
-            if part.words:
-                lines.append(" " * 10 + "weakest words: " + " ".join(document.quote(*word) for word in part.words[:5]))
-        tqdm.write("\n".join(map(printable, lines)) + "\n")
-    for name, problem in chunk.unscored():
-        tqdm.write(f"{printable(name)}\n  Not scored: {problem}.\n")
 
 
 def export_summary(run: Run) -> None:
