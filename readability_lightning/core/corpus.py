@@ -29,10 +29,13 @@ class Corpus:
         group: rows that share one stay in one fold; "" for none.
         always_train: the row belongs to no validation fold.
         problem: why the row cannot be scored, or "".
+        start, end: if the unit is part of its document, its characters in `texts`.
+        written_start, written_end: with those, where it was found before cleaning. Only `fingerprint` reads them.
     """
 
     source: str
     texts: list[str]
+    """The documents, cleaned."""
     units: pd.DataFrame
     labels: pd.DataFrame
     """The label columns as written; none if the table was read for scoring."""
@@ -41,7 +44,9 @@ class Corpus:
     decimal: str = "."
     """The decimal mark that the table suggests for `labels`."""
     written: Sequence[str] = ()
-    """The documents with their own layout, where `texts` has lost it."""
+    """The documents exactly as the user gave them. The offsets that we report count in these."""
+    uncleaned: Sequence[str] = ()
+    """What `texts` would be without cleaning. Runs store hashes of these, which no change to the cleaning can move."""
 
     @classmethod
     def of(
@@ -64,7 +69,9 @@ class Corpus:
         starts = np.cumsum([0, *(len(part.texts) for part in parts)])
         shifted = [p.units.assign(document=p.units["document"] + n) for p, n in zip(parts, starts[:-1], strict=True)]
         units = pd.concat(shifted, ignore_index=True)
-        return cls(parts[0].source, [text for part in parts for text in part.texts], units, units[[]])
+        texts = [text for part in parts for text in part.texts]
+        uncleaned = [text for part in parts for text in part.uncleaned or part.texts]
+        return cls(parts[0].source, texts, units, units[[]], uncleaned=uncleaned)
 
     def to_json(self) -> dict[str, Any]:
         """All that encoding reads."""
@@ -114,16 +121,26 @@ class Corpus:
 
     @cached_property
     def text_hashes(self) -> np.ndarray:
-        """For each row, a hash of its document that ignores case, spacing and punctuation."""
-        return np.array([text_hash(text) for text in self.texts])[self.units["document"].to_numpy()]
+        """For each row, a hash of its document as written that ignores case, spacing and punctuation."""
+        return np.array([text_hash(text) for text in self.uncleaned or self.texts])[self.units["document"].to_numpy()]
 
     def fingerprint(self) -> str:
         """Changes with anything that training reads."""
-        content = [self.texts, self.units.to_numpy().tolist(), self.labels.to_numpy().tolist()]
+        units = self.units
+        if "written_start" in units:
+            units = units.assign(start=units["written_start"], end=units["written_end"])
+            units = units.drop(columns=["written_start", "written_end"])
+        content = [self.uncleaned or self.texts, units.to_numpy().tolist(), self.labels.to_numpy().tolist()]
         return hashlib.sha256(json.dumps(content).encode()).hexdigest()
 
 
+_IGNORED_ASCII = bytes(code for code in range(128) if unicodedata.category(chr(code))[0] in "PZC")
+
+
 def text_hash(text: str) -> str:
+    if text.isascii():  # the same result, several times quicker
+        lower = text.encode().lower()
+        return hashlib.sha256(lower.translate(None, _IGNORED_ASCII) or lower).hexdigest()[:16]
     text = unicodedata.normalize("NFKC", text).casefold()
     ignored = {ord(c): None for c in set(text) if unicodedata.category(c)[0] in "PZC"}
     return hashlib.sha256((text.translate(ignored) or text).encode()).hexdigest()[:16]

@@ -71,7 +71,7 @@ class Task(ABC):
 
     @abstractmethod
     def read(self, table: Table, settings: Any, labelled: bool) -> Corpus:
-        """One unit a row. A row that cannot be used keeps its place and gets a `problem`."""
+        """One unit a row, and documents cleaned. A row that cannot be used keeps its place and gets a `problem`."""
 
     @abstractmethod
     def learn_target(self, corpus: Corpus) -> Target: ...
@@ -101,7 +101,7 @@ class Task(ABC):
         return pd.DataFrame(values, columns=columns)
 
     def read_texts(self, table: Table, settings: Any) -> list[str]:
-        """The documents alone, for masked-language modelling."""
+        """The cleaned documents alone, for masked-language modelling."""
         return self.read(table, settings, labelled=False).texts
 
     def tag(self, corpus: Corpus, tokenizer: Tokenizer) -> list[tuple[np.ndarray, np.ndarray]]:

@@ -6,6 +6,8 @@ from itertools import pairwise
 WRAPS = range(30, 201)
 """Widths at which text is hard-wrapped."""
 
+LIST_MARKER = re.compile(r"[•◦▪‣●■·]\s*|(?:[-–*+]|\(?(?:\d{1,2}|[a-z])\)|\d{1,2}\.\)?)[ \t]+")
+
 _LINE_END = re.compile(r"\r\n|[\r\n]")
 _SENTENCE_END = re.compile(r"""[.!?…]+["'”’)\]]*(?=\s)|[。！？]+[”」]*|(?<=\S)(?=[ \t]*(?:\r\n|\n)[ \t]*(?:\r\n|\n))""")
 _ABBREVIATION = re.compile(r"(?:\b(?:Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|vs|No|Fig|e\.g|i\.e)|(?<![\w'’])[A-HJ-Z])\.$")

@@ -4,6 +4,7 @@ from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.table import Table
 from readability_lightning.core.targets import Categorical
 from readability_lightning.core.task import Task
+from readability_lightning.data.cleaning import clean
 from readability_lightning.tasks.discourse import encoding, explaining, features, schema
 from readability_lightning.tasks.discourse.settings import DiscourseData, DiscourseModel
 
@@ -26,7 +27,7 @@ class Discourse(Task):
     stacking_features = staticmethod(features.stacking_features)
 
     def read_texts(self, table: Table, settings: DiscourseData) -> list[str]:
-        return [encoding.in_paragraphs(essay) for essay in schema.read_essays(table, settings)]
+        return [encoding.in_paragraphs(clean(essay)) for essay in schema.read_essays(table, settings)]
 
     def learn_target(self, corpus: Corpus) -> Categorical:
         return Categorical.learn(corpus, schema.KAGGLE_CLASSES)

@@ -1,6 +1,7 @@
 """A table of spans: one unit a row, one document an essay."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +11,15 @@ from readability_lightning.core.corpus import NO_TEXT, Corpus
 from readability_lightning.core.errors import require, some
 from readability_lightning.core.table import Table, loose, maybe_numbers
 from readability_lightning.core.targets import vocabulary
+from readability_lightning.data.cleaning import Cleaned, clean
+from readability_lightning.data.prose import is_blank
 from readability_lightning.data.tables import locate
 from readability_lightning.data.text import read_text
 from readability_lightning.tasks.discourse.settings import DiscourseData
 from readability_lightning.tasks.discourse.spans import Range, place_spans
 
 KAGGLE_CLASSES = ("Ineffective", "Adequate", "Effective")
+EMPTY_ESSAY = "the essay is empty"
 TYPES = ("discourse_type", "type")
 ESSAY_TEXTS = ("full_text", "essay_text", "essay")
 ESSAY_IDS = ("essay_id", "essay_id_comp", "id")
@@ -46,20 +50,25 @@ def read(table: Table, settings: DiscourseData, labelled: bool) -> Corpus:
     else:
         spans = table.column("text_column", settings.text_column, usual).tolist()
 
-    places = np.zeros((len(spans), 2), dtype=int)
+    texts = list(essays)
+    places, written_places = np.zeros((2, len(spans), 2), dtype=int)
     problems = np.where(kinds == "", "the span has no type", "").astype(object)
     for document, rows in pd.Series(documents).groupby(documents).indices.items():
-        found = place_spans(essays[document], [spans[row] for row in rows], [offsets[row] for row in rows])
+        texts[document], found, written_places[rows] = _clean_and_place(
+            essays[document], [spans[row] for row in rows], [offsets[row] for row in rows]
+        )
+        if essays[document].strip() and is_blank(texts[document]):
+            missing[document] = EMPTY_ESSAY
         for row, place in zip(rows, found, strict=True):
             if place:
                 places[row] = place
             elif document in missing:
                 problems[row] = missing[document]
             else:
-                problems[row] = "the span is not in its essay" if spans[row].strip() else NO_TEXT
-    return Corpus.of(
+                problems[row] = NO_TEXT if is_blank(clean(spans[row])) else "the span is not in its essay"
+    corpus = Corpus.of(
         table,
-        essays,
+        texts,
         labels,
         names=names,
         id=table.ids(settings.id_column, COLUMNS["id_column"]),
@@ -69,7 +78,32 @@ def read(table: Table, settings: DiscourseData, labelled: bool) -> Corpus:
         problem=problems,
         start=places[:, 0],
         end=places[:, 1],
+        written_start=written_places[:, 0],
+        written_end=written_places[:, 1],
     )
+    return replace(corpus, written=essays, uncleaned=essays)
+
+
+def _clean_and_place(
+    essay: str, spans: list[str], offsets: list[Range | None]
+) -> tuple[str, list[Range | None], list[Range]]:
+    """The cleaned essay, the spans' places in it, and their places in the essay as written, or (0, 0)."""
+    found = place_spans(essay, spans, offsets)
+    written = [place or (0, 0) for place in found]
+    quoted = ["".join(essay[a:b].split()) == "".join(span.split()) for (a, b), span in zip(written, spans, strict=True)]
+    cleaned = Cleaned(essay)
+    if cleaned.text == essay and all(quoted):
+        return essay, found, written
+    # A span may start inside a tag or a mark, or be too short to show that it is in capitals. So one that quotes its
+    # essay takes its cleaned form from there.
+    excerpts = [cleaned.text[start:end] for start, end in cleaned.from_written(written)]
+    spans = [
+        excerpt if exact and excerpt.strip() else clean(span)
+        for span, excerpt, exact in zip(spans, excerpts, quoted, strict=True)
+    ]
+    moved = cleaned.from_written([given or (0, 0) for given in offsets])
+    offsets = [given and place for given, place in zip(offsets, moved, strict=True)]
+    return cleaned.text, place_spans(cleaned.text, spans, offsets), written
 
 
 def read_essays(table: Table, settings: DiscourseData) -> list[str]:
@@ -124,7 +158,7 @@ def _essays(table: Table, settings: DiscourseData) -> tuple[np.ndarray, list[str
                 text.split() == essays[document].split(),
                 f"{table.name}, line {line}: the essay {some([names[document]])} has another text on an earlier line.",
             )
-    empty = {document: "the essay is empty" for document, text in enumerate(essays) if not text}
+    empty = {document: EMPTY_ESSAY for document, text in enumerate(essays) if not text}
     return documents, list(names), essays, empty
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from readability_lightning.core.corpus import NO_TEXT, Corpus
 from readability_lightning.core.settings import DataSettings
 from readability_lightning.core.table import Table, maybe_numbers
+from readability_lightning.data.cleaning import clean
 from readability_lightning.data.prose import is_blank
 
 COLUMNS = {"text_column": ("excerpt", "text"), "target_column": ("target", "BT_easiness"), "id_column": ("id",)}
@@ -16,7 +17,11 @@ COLUMNS = {"text_column": ("excerpt", "text"), "target_column": ("target", "BT_e
 
 def read(table: Table, settings: DataSettings, labelled: bool) -> Corpus:
     written = table.column("text_column", settings.text_column, COLUMNS["text_column"]).tolist()
-    texts = [" ".join(text.split()) for text in written]
+    uncleaned = [" ".join(text.split()) for text in written]
+    texts = [
+        spaced if (cleaned := clean(text)) == text else " ".join(cleaned.split())
+        for text, spaced in zip(written, uncleaned, strict=True)
+    ]
     labels = [table.column("target_column", settings.target_column, COLUMNS["target_column"])] if labelled else []
     corpus = Corpus.of(
         table,
@@ -26,10 +31,10 @@ def read(table: Table, settings: DataSettings, labelled: bool) -> Corpus:
         id=table.ids(settings.id_column, COLUMNS["id_column"]),
         document=np.arange(len(texts)),
         group=table.optional("group_column", settings.group_column),
-        always_train=_benchmark(table, texts, labels[0]) if labelled else None,
+        always_train=_benchmark(table, uncleaned, labels[0]) if labelled else None,
         problem=[NO_TEXT if is_blank(text) else "" for text in texts],
     )
-    return replace(corpus, written=written)
+    return replace(corpus, written=written, uncleaned=uncleaned)
 
 
 def _benchmark(table: Table, texts: list[str], targets: "pd.Series[str]") -> np.ndarray | None:
