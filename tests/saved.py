@@ -37,6 +37,17 @@ def _with_empty_rows(table):
     return b"\n" + lines + b"\n\n"
 
 
+def _spaced(table):
+    rows = [['"' + str(cell).replace('"', '""') + '"' for cell in row] for row in table.to_numpy()]
+    return "".join(", ".join(row) + "\n" for row in [list(table), *rows]).encode()
+
+
+def _survey(table):
+    """With the questions and the import ids that Qualtrics writes under the names."""
+    below = [["What is it?"] * table.shape[1], [json.dumps({"ImportId": name}) for name in table]]
+    return _csv(pd.concat([pd.DataFrame(below, columns=table.columns), table]))
+
+
 # file name: its bytes
 FORMS = {
     "tabs.tsv": lambda table: _csv(table, sep="\t"),
@@ -53,6 +64,10 @@ FORMS = {
     "index.csv": lambda table: table.to_csv().encode(),
     "empty-rows.csv": _with_empty_rows,
     "case-and-spacing.csv": lambda table: _csv(_shouted(table)),
+    "spaced.csv": _spaced,
+    "trailing-separators.csv": lambda table: _csv(table, lineterminator=",\r\n", quoting=1),
+    "fenced.csv": lambda table: _csv(table, above="```csv\n", below="```\n"),
+    "survey.csv": _survey,
     "plain.xlsx": _workbook,
     "second-sheet.xlsx": lambda table: _workbook(table, title=True),
     "lines.jsonl": _json_lines,

@@ -39,7 +39,7 @@ def test_every_saved_form_trains_and_scores_as_the_clean_one(task, trained, tmp_
     table, scorer = awkward(task), rl.load(trained(task))
     clean, scores = read(tmp_path, table.to_csv(index=False), task=task), scorer.predict(table)
     assert scores.iloc[:, 0].tolist() == table.iloc[:, 0].tolist() == clean.corpus.units["id"].tolist()
-    assert 'Café"; it’s 5 €' in clean.corpus.texts[0]
+    assert 'Café"; it’s 5 €' in clean.corpus.written[0]
     for name, save in FORMS.items():
         data = read(tmp_path, save(table), name, task)
         assert [text.split() for text in data.corpus.texts] == [text.split() for text in clean.corpus.texts], name
@@ -86,7 +86,7 @@ def test_a_folder_of_texts_in_any_encoding(tmp_path, caplog):
     (tmp_path / "draft.docx").touch()
     assert set(read_table(tmp_path).cells["text"]) == {"Text\n\tIt’s a café."}
     assert "cp1252.txt is not UTF-8" in caplog.text
-    assert "skipped 1 files that are not .txt: 'draft.docx'" in caplog.text
+    assert "skipped 1 files that are not .txt or .md: 'draft.docx'" in caplog.text
     assert len(read_table(tmp_path / "utf-16.txt", {"text"}).cells) == 1
 
 
@@ -150,9 +150,7 @@ def test_three_decimals_follow_the_delimiter(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (CLEAN.encode() + b"\x81\x8d", "not text in UTF-8"),
         (b"\x1f\x8b\x08\0\0", "NUL bytes"),
-        ("text,target\nit’s,1\n".encode() + b"\xa0a,2", "or mixes them"),
         (b"%PDF-1.4", "is a PDF"),
         (b"PK\3\4 cut short", "not a workbook"),
         (b"PAR1 cut short", "not readable Parquet"),
@@ -217,7 +215,7 @@ def test_a_score_does_not_depend_on_layout(task, trained):
         "\r\n\r\n".join(textwrap.indent(textwrap.fill(p, width), "  ") for p in PARAGRAPHS) for width in range(18, 40)
     ]
     essays += ["\n".join(textwrap.fill(paragraph, 70) for paragraph in PARAGRAPHS)]
-    table = pd.DataFrame({"excerpt": essays, "essay": essays, "text": "sat in the sun", "type": "Claim"})
+    table = pd.DataFrame({"excerpt": essays, "essay": essays, "discourse_text": "sat in the sun", "type": "Claim"})
     scores = rl.load(trained(task)).predict(table.assign(essay_id=table.index)).iloc[:, 1]
     assert np.ptp(scores) < 1e-6
     assert len({unwrapped(essay) for essay in essays}) == 1

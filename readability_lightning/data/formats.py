@@ -1,11 +1,10 @@
-"""Each kind of file as a row of names, then numbered rows of text. Only a workbook is held in memory whole."""
+"""Each kind of file as a row of names, then numbered rows of text."""
 
 import csv
 import datetime
 import json
 import math
 import re
-import zipfile
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -14,10 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from readability_lightning.core.errors import UserError, first_line, require, some
+from readability_lightning.data.extra_rows import Row, data_rows
 from readability_lightning.data.header import LOOKAHEAD, Header, find_header
 from readability_lightning.data.text import MAX_CHARACTERS, TOO_LONG, check_size, lines, open_text, read_text
-
-Row = tuple[int, list[str]]
 
 MAX_WHOLE_BYTES = 2 * 10**9
 """Of a workbook when unpacked, or of a JSON array."""
@@ -31,12 +29,13 @@ class Rows:
     decimal: str = "."
     """The decimal mark that goes with the file's delimiter."""
     notes: list[str] = field(default_factory=list)
-    """What was assumed or skipped."""
+    """What was assumed or skipped. Reading the body may add more."""
 
 
 def as_text(value: Any) -> str:
     """A typed cell as a CSV file would have it. Workbooks store the id 411 as 411.0."""
     if isinstance(value, float):
+        value = float(value)  # NumPy's repr names the type
         return "" if math.isnan(value) else str(int(value)) if value.is_integer() and abs(value) < 1e16 else repr(value)
     if isinstance(value, datetime.date):
         return value.isoformat()
@@ -45,7 +44,7 @@ def as_text(value: Any) -> str:
     return "" if value is None else str(value).encode(errors="replace").decode()  # JSON can spell half a character
 
 
-def _name(name: str, nested: bool) -> str:
+def column_name(name: str, nested: bool) -> str:
     """A column of lists or objects is no text, so it must not be found under its own name."""
     return as_text(name) + " (nested)" * nested
 
@@ -54,11 +53,11 @@ def _filled(row: Row) -> bool:
     return any(cell.strip() for cell in row[1])
 
 
-def _head(rows: Iterable[Row]) -> list[list[str]]:
+def first_rows(rows: Iterable[Row]) -> list[list[str]]:
     return [cells for _, cells in islice(filter(_filled, rows), LOOKAHEAD)]
 
 
-def _below_header(rows: Iterator[Row], header: Header, path: Path) -> Rows:
+def below_header(rows: Iterator[Row], header: Header, path: Path) -> Rows:
     *titles, (at, names) = list(islice(filter(_filled, rows), header.position + 1)) or [(0, [])]
     if header.rival is not None:
         raise UserError(
@@ -74,6 +73,8 @@ def _below_header(rows: Iterator[Row], header: Header, path: Path) -> Rows:
                     blank.append((line, [""]))
                 continue
             if len(cells) != len(names):
+                if cells == ["```"]:  # a table copied from Markdown; the opening fence counts as a title
+                    continue
                 raise UserError(
                     f"{path}, line {line}: {len(cells)} cells, but the header names {len(names)} columns "
                     f"({some(names)}).\nA cell that holds the delimiter needs quotation marks."
@@ -82,13 +83,17 @@ def _below_header(rows: Iterator[Row], header: Header, path: Path) -> Rows:
             blank.clear()
 
     skipped = some(" ".join(cells).strip() for _, cells in titles)
-    return Rows(names, body(), notes=[f"skipped {skipped} above the column names"] * bool(titles))
+    notes = [f"skipped {skipped} above the column names"] if titles else []
+    # Separators at the end of each line make columns without a name, which no option could choose.
+    width = max((column for column, name in enumerate(names, 1) if name.strip()), default=0)
+    data = ((line, cells[:width]) for line, cells in data_rows(body(), names, notes))
+    return Rows([name.strip() for name in names[:width]], data, notes=notes)
 
 
-def _split(text: Iterable[str], delimiter: str, path: Path) -> Iterator[Row]:
+def _split(text: Iterable[str], delimiter: str, path: Path, spaced: bool = False) -> Iterator[Row]:
     # pandas pads short rows, shifts long ones and reports no line numbers.
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CHARACTERS))
-    reader, line = csv.reader(text, delimiter=delimiter, strict=True), 1
+    reader, line = csv.reader(text, delimiter=delimiter, strict=True, skipinitialspace=spaced), 1
     try:
         for cells in reader:
             yield line, cells
@@ -135,41 +140,48 @@ def _split_at_tabs(text: Iterable[str]) -> Iterator[Row]:
         yield line, [cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell for cell in cells]
 
 
+def _swallowed_rows(cells: list[str], delimiter: str) -> int:
+    """How many rows a stray quotation mark has drawn into a cell of this one, up to the next such mark.
+
+    Each line of the row then has as many cells as the row itself, and some other column holds only ids or numbers.
+    """
+    at = next((column for column, cell in enumerate(cells) if "\n" in cell or "\r" in cell), None)
+    if at is None or len(cells) == 1:
+        return 0
+    raw = delimiter.join(cells).splitlines()
+    rows = [line.split(delimiter) for line in raw if line.strip()]
+    if len(rows) < 2 or any(len(row) != len(cells) or not row[at] for row in rows):
+        return 0
+    if any(cell.startswith(" ") for row in rows for cell in row[1:]):  # in prose, a space follows a comma
+        return 0
+    if len(rows) == 2 < len(raw):  # two paragraphs
+        return 0
+    token = r"\S+" if len(rows) > 2 else r"(?=.*\d)\S+"  # two lines are weak evidence, so plain words do not count
+    others = (column for number, column in enumerate(zip(*rows, strict=True)) if number != at)
+    return len(rows) - 1 if any(all(re.fullmatch(token, cell) for cell in column) for column in others) else 0
+
+
 def delimited(path: Path, known: Collection[str]) -> Rows:
-    header, delimiter, _ = _layout(path, known)
+    header, delimiter, head = _layout(path, known)
+    indented = [name.startswith(" ") for name in head[header.position] if name] if head else []
+    spaced = len(indented) > 1 and not indented[0] and all(indented[1:])  # as in: id, text, target
     by_line = delimiter == "\t" and header.several and _a_row_a_line(path, header.width)
 
     def rows() -> Iterator[Row]:
         with open_text(path) as file:
-            yield from _split_at_tabs(lines(file, path)) if by_line else _split(lines(file, path), delimiter, path)
+            if by_line:
+                yield from _split_at_tabs(lines(file, path))
+                return
+            for line, cells in _split(lines(file, path), delimiter, path, spaced):
+                if swallowed := _swallowed_rows(cells, delimiter):
+                    raise UserError(
+                        f"{path}, line {line}: a quotation mark opens a cell that takes in the lines below it, "
+                        f"which look like {swallowed} more of the table's rows.\nDelete that quotation mark. "
+                        "If they really are one text, save the table as .xlsx or .jsonl."
+                    )
+                yield line, cells
 
-    return replace(_below_header(rows(), header, path), decimal="," if delimiter == ";" else ".")
-
-
-def workbook(path: Path, known: Collection[str]) -> Rows:
-    """The first visible sheet of those with the most known names."""
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            check_size(path, sum(member.file_size for member in archive.infolist()), MAX_WHOLE_BYTES)
-    try:
-        with path.open("rb") as file:
-            book = CalamineWorkbook.from_filelike(file)
-        names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        sheets = {name: sheet for name in names if (sheet := book.get_sheet_by_name(name)).start}
-    except CalamineError as error:
-        raise UserError(f"{path} is not a workbook: {first_line(error)}. Save it as .xlsx, .csv or .txt.") from None
-    require(sheets, f"{path} is empty.")
-
-    def rows(name: str) -> Iterator[Row]:
-        return ((line, list(map(as_text, cells))) for line, cells in enumerate(sheets[name].iter_rows(), 1))
-
-    headers = {name: find_header(_head(rows(name)), known) for name in sheets}
-    chosen = max(headers, key=lambda name: headers[name][:2])
-    table = _below_header(rows(chosen), headers[chosen], path)
-    table.notes += [f"read the sheet {some([chosen])} alone, of {some(sheets)}"] * (len(sheets) > 1)
-    return table
+    return replace(below_header(rows(), header, path), decimal="," if delimiter == ";" else ".")
 
 
 def parquet(path: Path) -> Rows:
@@ -182,7 +194,7 @@ def parquet(path: Path) -> Rows:
             with ParquetFile(path, pre_buffer=False, buffer_size=2**20) as file:
                 groups = map(file.metadata.row_group, range(file.num_row_groups))
                 check_size(path, sum(group.total_byte_size for group in groups))
-                yield [_name(column.name, is_nested(column.type)) for column in file.schema_arrow]
+                yield [column_name(column.name, is_nested(column.type)) for column in file.schema_arrow]
                 for batch in file.iter_batches(256, use_threads=False):
                     yield from map(list, zip(*(column.to_pylist() for column in batch.columns), strict=True))
         except (ArrowException, OSError) as error:
@@ -224,7 +236,7 @@ def json_records(path: Path) -> Rows:
         nested |= {name: nested.get(name) or isinstance(value, list | dict) for name, value in record.items()}
     require(not all(nested.values()), f'{path} needs an object for each row, as from to_json(orient="records").')
     body = ((line, [as_text(record.get(name)) for name in nested]) for line, record in records())
-    return Rows([_name(*column) for column in nested.items()], body)
+    return Rows([column_name(*column) for column in nested.items()], body)
 
 
 def texts(files: list[tuple[str, Path]]) -> Rows:

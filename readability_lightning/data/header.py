@@ -32,7 +32,8 @@ def find_header(rows: Sequence[list[str]], known: Collection[str]) -> Header:
     """
     if not rows:
         return Header(0, False, False, 0, 0)
-    counts = [len({loose(cell) for cell in row if len(cell) < 200}.intersection(known)) for row in rows]
+    names = [{loose(cell) for cell in row if len(cell) < 200}.intersection(known) for row in rows]
+    counts = list(map(len, names))
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     usual = Counter(map(len, reversed(rows))).most_common(1)[0][0]
     wide = [i for i, row in enumerate(rows) if len(row) == usual and 2 * filled[i] > max(filled)]
@@ -40,6 +41,8 @@ def find_header(rows: Sequence[list[str]], known: Collection[str]) -> Header:
     fullest = [i for i in wide if counts[i] and (usual == 1 or filled[i] > max(filled[:i], default=0))]
     plausible = sorted([*wide, *(i for i, count in enumerate(counts) if count)])
     at = [*(i for i, count in enumerate(counts) if count > 1), *fullest, *plausible, 0][0]
+    if at + 1 < len(rows) and counts[at] > 1 and names[at] < names[at + 1]:  # a header of two rows, partly merged
+        at += 1
     width = len(rows[at])
     rival = next((i for i in fullest if i < at - 1 and all(len(row) == width for row in rows[i:at])), None)
     return Header(counts[at], filled[at] > 1, all(len(row) == width for row in rows[at:]), width, at, rival)

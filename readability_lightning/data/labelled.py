@@ -11,7 +11,9 @@ from readability_lightning.core.settings import DataSettings
 from readability_lightning.core.table import Table
 from readability_lightning.core.targets import Target
 from readability_lightning.core.task import Task
-from readability_lightning.data.tables import is_stream, read_table
+from readability_lightning.data.groups import check_groups
+from readability_lightning.data.labels import check_labels
+from readability_lightning.data.tables import is_stream, labelled_source, read_table
 
 log = logging.getLogger(__name__)
 
@@ -33,25 +35,33 @@ class Labelled:
         return sorted(map(str, set(self.corpus.kinds)))
 
 
-def training_table(task: Task, settings: DataSettings) -> Table:
+def training_table(task: Task, settings: DataSettings, labelled: bool = False) -> Table:
     if settings.path is None:
         raise UserError("Nothing to train on. Name a table with --data.path.")
     require(
         not is_stream(settings.path),
         "Training reads its data again for each fold and on resuming, so it cannot come from a pipe. Save it first.",
     )
-    return read_table(settings.path, task.known_names(asdict(settings)))
+    return read_table(labelled_source(settings.path) if labelled else settings.path, task.known_names(asdict(settings)))
 
 
-def read_labelled(task: Task, settings: DataSettings) -> Labelled:
-    data = labelled_rows(task, task.read(training_table(task, settings), settings, labelled=True))
+def read_labelled(task: Task, settings: DataSettings, learnt: Target | None = None) -> Labelled:
+    """`learnt` is the target of a run that was trained on this table. Its labels and groups are not checked again."""
+    corpus = task.read(training_table(task, settings, labelled=True), settings, labelled=True)
+    require(
+        learnt or not settings.group_column or (corpus.units["group"].str.strip() != "").any(),
+        f"{corpus.source}: the group column {settings.group_column!r} is empty. Check --data.group_column.",
+    )
+    data = labelled_rows(task, corpus, learnt)
     for ids, lack in ((data.unlabelled, "label"), (data.textless, "text")):
         if ids:
             log.warning("%s: left out %d rows without a %s: %s.", data.corpus.source, len(ids), lack, some(ids))
     return data
 
 
-def labelled_rows(task: Task, corpus: Corpus) -> Labelled:
+def labelled_rows(task: Task, corpus: Corpus, learnt: Target | None = None) -> Labelled:
+    if learnt is None:
+        check_groups(corpus)
     has_label, has_text = corpus.labelled, (corpus.units["problem"] != NO_TEXT).to_numpy()
     require(has_label.any(), f"{corpus.source}: the column {some(corpus.labels)} is empty. Check --data.target_column.")
     require((has_label & has_text).any(), f"{corpus.source}: no labelled row has a text. Check --data.text_column.")
@@ -68,5 +78,7 @@ def labelled_rows(task: Task, corpus: Corpus) -> Labelled:
         f"{corpus.source} repeats the id {some(ids[ids.duplicated()].unique())}.\n"
         "Name a column of unique ids with --data.id_column, or number the rows with --data.id_column row.",
     )
-    target = task.learn_target(corpus)
+    if learnt is None:
+        check_labels(corpus)
+    target = learnt or task.learn_target(corpus)
     return Labelled(corpus, target, target.parse(corpus), unlabelled, textless)

@@ -5,25 +5,30 @@ import math
 import os
 import sys
 import tempfile
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import IO, TypeAlias
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from readability_lightning.core.errors import require, some
+from readability_lightning.core.errors import require
 from readability_lightning.core.table import Table
 from readability_lightning.data import formats
-from readability_lightning.data.formats import Row, Rows
-from readability_lightning.data.text import MAX_CHARACTERS, TOO_LONG, check_size, readable, text_files, visible_files
+from readability_lightning.data.extra_rows import Row
+from readability_lightning.data.folders import TRAINING_TABLE, folder_rows, is_data_set
+from readability_lightning.data.formats import Rows
+from readability_lightning.data.memory import as_frame, frame_rows
+from readability_lightning.data.text import MAX_CHARACTERS, TOO_LONG, check_size, readable
+from readability_lightning.data.workbooks import workbook
 
 log = logging.getLogger(__name__)
 
 PathLike = str | os.PathLike[str]
-Source: TypeAlias = PathLike | Sequence[str] | pd.DataFrame
+Source: TypeAlias = PathLike | pd.DataFrame | Iterable[str] | Iterable[Mapping[str, Any]] | Mapping[str, Any]
+"""A path, a DataFrame, texts, records, or one record."""
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 CHUNK = 1_000_000
@@ -43,32 +48,39 @@ def is_stream(path: PathLike) -> bool:
     )
 
 
+def labelled_source(source: Source) -> Source:
+    """Where labels are needed, a folder stands for its train.csv, whatever else it holds."""
+    if isinstance(source, str | os.PathLike) and os.path.isfile(table := locate(source) / TRAINING_TABLE):  # noqa: PTH113 (never raises)
+        return table
+    return source
+
+
 def read_table(source: Source, known: Collection[str] = ()) -> Table:
     return Reader(source, known).whole()
 
 
 class Reader:
-    """A file, a folder of .txt files, standard input, a DataFrame or a list of texts, to be read any number of times.
+    """A file, a folder, standard input, or a table or texts in memory, to be read any number of times.
 
     `known` are likely column names, as `loose` gives them. They settle the delimiter, the header and the sheet.
     """
 
     def __init__(self, source: Source, known: Collection[str] = ()) -> None:
         self.path: Path | None = None
-        self.name, self._known, self._noted = "the input", known, False
+        self.name, self._known = "the input", known
+        self._noted: set[str] = set()
         self._open: Callable[[], Rows]
         if not isinstance(source, str | os.PathLike):
-            self._open = partial(_from_memory, source)
+            self._open = partial(frame_rows, as_frame(source, known))
         elif is_stream(source):
             self.name, self._scratch = "standard input", tempfile.TemporaryDirectory()
             self._open = self._file(_saved(source, Path(self._scratch.name) / "stdin"), piped=True)
         else:
             self.path = path = locate(source)
-            if path.is_dir() and not text_files(path):  # it stands for its train.csv
-                require((path / "train.csv").is_file(), f"The folder {path} holds no .txt file and no train.csv.")
-                self.path = path = path / "train.csv"
+            if path.is_dir() and is_data_set(path):
+                self.path = path = path / TRAINING_TABLE
             self.name = str(path)
-            self._open = partial(_from_folder, path) if path.is_dir() else self._file(path, piped=False)
+            self._open = partial(folder_rows, path) if path.is_dir() else self._file(path, piped=False)
 
     def _file(self, path: Path, piped: bool) -> Callable[[], Rows]:
         with readable(path), path.open("rb") as file:
@@ -76,7 +88,7 @@ class Reader:
         check_size(path, path.stat().st_size)
         require(signature != b"%PDF", f"{self.name} is a PDF. Save its text as a .txt file.")
         if signature in (b"PK\3\4", b"\xd0\xcf\x11\xe0"):
-            return partial(formats.workbook, path, self._known)
+            return partial(workbook, path, self._known)
         if signature == b"PAR1":
             return partial(formats.parquet, path)
         if suffix in (".jsonl", ".ndjson", ".json") or (piped and formats.opening(path).startswith(('{"', '[{"'))):
@@ -114,9 +126,7 @@ class Reader:
     def _tables(self, characters: float) -> Iterator[Table]:
         rows, size, before = self._open(), 0, 0
         part: list[Row] = []
-        for note in [] if self._noted else rows.notes:
-            log.warning("%s: %s.", self.name, note)
-        self._noted = True
+        self._say(rows.notes)
         for row in rows.body:
             length = sum(map(len, row[1]))
             if length > MAX_CHARACTERS:
@@ -126,26 +136,19 @@ class Reader:
                 part, size, before = [], 0, before + len(part)
             part.append(row)
             size += max(length, 500)
+        self._say(rows.notes)
         require(part or self.name == "the input", f"{self.name} needs a line of column names and at least one row.")
         yield self._table(rows, part, before)
+
+    def _say(self, notes: list[str]) -> None:
+        for note in notes:
+            if note not in self._noted:
+                self._noted.add(note)
+                log.warning("%s: %s.", self.name, note)
 
     def _table(self, rows: Rows, part: list[Row], before: int) -> Table:
         cells = pd.DataFrame([row for _, row in part], [line for line, _ in part], rows.names, dtype=str)
         return Table(cells, self.name, self.path, rows.decimal, before)
-
-
-def _from_memory(source: Sequence[str] | pd.DataFrame) -> Rows:
-    frame = source if isinstance(source, pd.DataFrame) else pd.DataFrame({"text": list(source)}, dtype=object)
-    rows = frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None)
-    return Rows(list(map(str, frame)), ((line, list(map(formats.as_text, row))) for line, row in enumerate(rows, 1)))
-
-
-def _from_folder(folder: Path) -> Rows:
-    files = text_files(folder)
-    rows = formats.texts([(file.stem, file) for file in files])
-    if others := sorted(set(visible_files(folder)) - set(files)):
-        rows.notes.append(f"skipped {len(others)} files that are not .txt: {some(file.name for file in others)}")
-    return rows
 
 
 def _saved(stream: PathLike, copy: Path) -> Path:

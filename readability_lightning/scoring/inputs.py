@@ -1,5 +1,7 @@
 """Reading new data the way a run read its training data."""
 
+import logging
+import os
 from collections.abc import Iterator
 from dataclasses import fields, replace
 from functools import partial
@@ -12,7 +14,10 @@ from readability_lightning.core.errors import UserError, require, some
 from readability_lightning.core.settings import DataSettings
 from readability_lightning.core.table import Table
 from readability_lightning.core.task import Task
-from readability_lightning.data.tables import Reader, Source, read_table
+from readability_lightning.data.folders import TRAINING_TABLE, is_data_set
+from readability_lightning.data.tables import Reader, Source, labelled_source, locate, read_table
+
+log = logging.getLogger(__name__)
 
 
 def reading_settings(task: Task) -> list[str]:
@@ -50,13 +55,28 @@ def _settings(
     return task.data_settings(**remembered | given)
 
 
+def _refuse_data_set(source: Source) -> None:
+    """Whoever scores such a folder hardly means its training table."""
+    if isinstance(source, str | os.PathLike) and is_data_set(folder := locate(source)):
+        inside = [path.name for path in sorted(folder.glob("[!.]*")) if path.is_dir() or path.suffix == ".csv"]
+        raise UserError(
+            f"{folder} holds a {TRAINING_TABLE}, and no texts beside it.\n"
+            f"Name the table or subfolder in it that is to be scored: {some(inside, 10)}."
+        )
+
+
 def read_like(
     task: Task, trained: dict[str, Any], source: Source, given: dict[str, Any], labelled: bool, option: str = "data"
 ) -> Corpus:
     """`given` settings override the remembered ones. Errors call them `--<option>.*`."""
     try:
         check_given(task, given)
-        table = read_table(source, task.known_names(trained, given))
+        # A pool, and a folder given as --data.path, stand for their train.csv as they do in training.
+        if not (labelled or option == "pool_data" or "path" in given):
+            _refuse_data_set(source)
+        table = read_table(labelled_source(source) if labelled else source, task.known_names(trained, given))
+        if table.path and isinstance(source, str | os.PathLike) and table.path != locate(source):
+            log.warning("%s is a folder, so its %s is read.", source, TRAINING_TABLE)
         return task.read(table, _settings(task, trained, table, given, labelled), labelled)
     except UserError as error:
         raise UserError(str(error).replace("--data.", f"--{option}.")) from None
@@ -67,6 +87,7 @@ class Chunks:
 
     def __init__(self, task: Task, trained: dict[str, Any], source: Source, given: dict[str, Any]) -> None:
         check_given(task, given)
+        _refuse_data_set(source)
         self.reader, self._task = Reader(source, task.known_names(trained, given)), task
         self._settings = partial(_settings, task, trained, given=given)
         self.sizes = self.reader.chunk_sizes(self._documents)

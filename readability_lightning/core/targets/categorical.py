@@ -1,7 +1,10 @@
 """A probability for each class."""
 
+import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -28,7 +31,9 @@ class Categorical(Target):
     def learn(cls, corpus: Corpus, usual: tuple[str, ...] = ()) -> Self:
         """Classes in the `usual` order and spelling if they all are usual ones, else sorted."""
         soft = corpus.labels.shape[1] > 1
-        classes = vocabulary(corpus.labels.columns if soft else corpus.labels.iloc[:, 0], usual)
+        names = vocabulary(corpus.labels.columns if soft else corpus.labels.iloc[:, 0])
+        shortest = {class_key(name): name for name in sorted(names, key=lambda name: (len(name), name), reverse=True)}
+        classes = vocabulary(shortest.values(), usual)
         require(
             2 <= len(classes) <= cls.MAX_CLASSES,
             f"{corpus.source} needs 2 to {cls.MAX_CLASSES} classes but has {len(classes)}: {some(classes)}.\n"
@@ -54,7 +59,9 @@ class Categorical(Target):
         if corpus.labels.shape[1] > 1:
             return self._parse_soft(corpus)
         labels = corpus.labels.iloc[:, 0]
+        # The exact spelling comes first, since a stored run may have both "1" and "1.0" as classes.
         index = labels.map(loose).map({loose(name): i for i, name in enumerate(self.classes)})
+        index = index.fillna(labels.map(class_key).map({class_key(name): i for i, name in enumerate(self.classes)}))
         unknown = labels[index.isna()]
         if len(unknown):
             raise UserError(
@@ -64,12 +71,14 @@ class Categorical(Target):
         return np.eye(len(self.classes))[index.to_numpy(int)]
 
     def _parse_soft(self, corpus: Corpus) -> np.ndarray:
-        given = {loose(name): corpus.labels[name] for name in corpus.labels}
+        given = {class_key(name): corpus.labels[name] for name in corpus.labels}
         require(
-            set(given) == set(map(loose, self.classes)),
+            sorted(map(class_key, corpus.labels)) == sorted(set(map(class_key, self.classes))),
             f"{corpus.source}: the probability columns must be {some(self.classes, 20)}.",
         )
-        true = np.stack([numbers(given[loose(name)], corpus.source, corpus.decimal) for name in self.classes], axis=1)
+        true = np.stack(
+            [numbers(given[class_key(name)], corpus.source, corpus.decimal) for name in self.classes], axis=1
+        )
         bad = corpus.labels.index[(true < 0).any(1) | (np.abs(true.sum(1) - 1) > 0.02)]
         if len(bad):
             raise UserError(f"{corpus.source}, line {bad[0]}: probabilities must be 0 or more and add up to 1.")
@@ -119,7 +128,7 @@ class Categorical(Target):
         return pd.DataFrame(predicted, columns=self.classes).assign(label=label)
 
     def shown(self, values: np.ndarray) -> list[Any]:
-        return [self.classes[row.argmax()] + f" ({row.max():.2f})" * bool(row.max() < 1) for row in values]
+        return [self.classes[row.argmax()] + (f" ({row.max():.2f})" if row.max() < 1 else "") for row in values]
 
     def spread(self, true: np.ndarray) -> dict[str, int]:
         return dict(zip(self.classes, np.bincount(true.argmax(1), minlength=true.shape[1]).tolist(), strict=True))
@@ -129,9 +138,18 @@ class Categorical(Target):
         return {title: partial(draw, classes=self.classes) for title, draw in drawn.items()}
 
 
+def class_key(label: str) -> str:
+    """The same for all ways to write one class: Good, GOOD and "Good.", or 1, 1.0 and "1,0"."""
+    key = re.sub(r"(?<=\w)\.$", "", loose(label)).replace("−", "-")
+    if re.fullmatch(r"[-+]?(\d{1,20}|\d{0,20}[.,]\d{1,20})", key) and not re.fullmatch(r"[1-9]\d*,\d{3}", key):
+        return f"{Decimal(key.replace(',', '.')).normalize() + 0:f}"  # adding 0 drops the sign of -0
+    return key
+
+
 def vocabulary(names: Any, usual: tuple[str, ...] = ()) -> list[str]:
     """The distinct names, taking those that differ only in case or spacing as one."""
-    spelling = {loose(name): name.strip() for name in sorted(set(names), reverse=True)}
+    best_last = sorted(set(names), key=lambda name: (not unicodedata.is_normalized("NFKC", name.strip()), name))[::-1]
+    spelling = {loose(name): name.strip() for name in best_last}
     if set(spelling) <= set(map(loose, usual)):
         return [name for name in usual if loose(name) in spelling]
     return sorted(spelling.values(), key=lambda name: (len(name) if name.isdigit() else 0, loose(name)))
