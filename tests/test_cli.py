@@ -11,6 +11,8 @@ from hatchling.builders.wheel import WheelBuilder
 from processes import finish, start
 
 import readability_lightning as rl
+from readability_lightning.cli.main import COMMANDS
+from readability_lightning.cli.repeats import refuse_repeats
 from readability_lightning.nn import pretrained
 from readability_lightning.workflows.configs import shipped_configs
 from readability_lightning.workflows.plan import Plan
@@ -164,3 +166,24 @@ def test_no_class_path_in_a_run_is_imported(trained, cli, tmp_path):
         yaml.safe_dump(run.config | {"trainer": {"callbacks": [{"class_path": "absent.Callback"}]}})
     )
     assert "rmse" in cli("validate", "--out", run.path).out
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_an_option_with_two_values_is_refused(command, cli):
+    error = cli(command, "--data.text_column", "a", "--out=x", "--data.text_column=b", status=2).err
+    assert "--data.text_column is given twice, as 'a' and 'b'" in error
+
+
+def test_configs_and_appended_items_may_repeat():
+    items = [arg for name in "AB" for arg in (f"--trainer.callbacks+={name}", f"--trainer.callbacks.monitor={name}")]
+    args = ["--config", "a", "--config=b", "--jobs=2", "--jobs", "2", *items]
+    refuse_repeats(args)
+    with pytest.raises(rl.UserError, match="monitor is given twice"):
+        refuse_repeats([*args, "--trainer.callbacks.monitor=C"])
+
+
+def test_a_setting_given_twice_in_a_config_or_a_call_is_refused(recipe, cli, tmp_path):
+    (tmp_path / "x.yaml").write_text("model:\n  lr: 0.1\ndata:\n  folds: 3\nmodel:\n  window: 9\n")
+    assert "line 5 repeats 'model'" in cli("fit", "--config", tmp_path / "x.yaml", status=2).err
+    with pytest.raises(rl.UserError, match="`data` is given twice"):
+        rl.fit(recipe()[1], "a.csv", out=tmp_path / "run", overrides={"data.path": "b.csv"})

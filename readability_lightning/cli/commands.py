@@ -11,12 +11,15 @@ from docstring_parser import parse as parse_docstring
 from jsonargparse import ArgumentParser
 
 from readability_lightning.cli import display, explanations, inspection
+from readability_lightning.cli.repeats import refuse_repeats
 from readability_lightning.core.errors import UserError
 from readability_lightning.workflows import launch
 
 
 def train(name: str, args: list[str]) -> None:
     """A command that takes a recipe's settings, and so parses its own arguments."""
+    if launch.slot() is None:  # a child's command line is ours
+        refuse_repeats(args)
     name = name.replace("-", "_")
     home = {"fit": "train", "cv": "train", "student": "phases"}.get(name, name)
     run = getattr(import_module(f"readability_lightning.workflows.{home}"), f"{name}_command")(args)
@@ -40,6 +43,7 @@ def write(name: str, args: list[str]) -> None:
 def loop(name: str, args: list[str]) -> None:
     from readability_lightning.workflows.loops import loop_command
 
+    refuse_repeats(args)
     result = loop_command(name, args)
     if isinstance(result, dict):
         print(json.dumps(result, indent=2))
@@ -53,7 +57,7 @@ def score(name: str, args: list[str]) -> None:
     scoring = Scoring(**_parse(_parser_for(score), args))
     if scoring.out:
         scoring.write(scoring)
-        print(f"Wrote {scoring.rows} row{'s' * (scoring.rows != 1)} to {scoring.out}.")
+        print(f"Wrote {scoring.rows} {'row' if scoring.rows == 1 else 'rows'} to {scoring.out}.")
     elif scoring.explain:
         for chunk in scoring:
             explanations.show(chunk)
@@ -108,6 +112,7 @@ def _parser_for(function: Callable[..., Any]) -> ArgumentParser:
 
 
 def _parse(parser: ArgumentParser, args: list[str]) -> dict[str, Any]:
+    refuse_repeats(args)
     try:
         return parser.parse_args(args).as_dict()
     except ArgumentError as error:

@@ -14,6 +14,7 @@ from readability_lightning.core.task import Task
 from readability_lightning.data.tables import PathLike
 from readability_lightning.data.text import read_text
 from readability_lightning.tasks import get_task
+from readability_lightning.workflows.frames import saved_frames
 
 _PACKAGE = Path(__file__).parents[1]
 SHIPPED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
@@ -24,12 +25,36 @@ Settings = Mapping[str, Any]
 
 
 def arguments(config: Configs, overrides: Settings | None, **options: Any) -> list[str]:
-    """The command line for a Python call. `data` is --data.path, and an option that is None is left out."""
+    """The command line for a Python call. `data` is --data.path, and an option that is None is left out.
+
+    A `data` or `pool` that is a table in memory is saved under `out`.
+    """
     configs = [config] if isinstance(config, str | os.PathLike) else config
+    for key, name in {"data": "data.path", "pool": "pool", "out": "out"}.items():
+        twice = options.get(key) is not None and name in (overrides or {})
+        require(not twice, f"`{key}` is given twice: as an argument, and as {name!r} in `overrides`. Give it once.")
+    if options.get("out") is not None:
+        options |= saved_frames(options["out"], {key: options.get(key) for key in ("data", "pool")})
     given = {"data.path" if key == "data" else key: value for key, value in options.items() if value is not None}
+    settings = [*(("config", name) for name in configs), *(given | dict(overrides or {})).items()]
+    return [f"--{key}={_spelt(key, value)}" for key, value in settings]
+
+
+def _spelt(key: str, value: Any) -> str:
+    if isinstance(value, str | os.PathLike):
+        return os.fspath(value)
+    try:
+        return json.dumps(value)
+    except TypeError:
+        raise UserError(f"{key} takes text, numbers, lists or dicts, not a {type(value).__name__}.") from None
+
+
+def last_values(args: list[str]) -> list[str]:
+    """For `--key=value` arguments that we join so that later ones win: only the last of each, as a user must give."""
+    last = {arg.partition("=")[0]: at for at, arg in enumerate(args)}
+    lists = tuple(key[:-1] for key in last if key.endswith("+"))
     return [
-        f"--{key}={os.fspath(value) if isinstance(value, str | os.PathLike) else json.dumps(value)}"
-        for key, value in [*(("config", name) for name in configs), *given.items(), *(overrides or {}).items()]
+        arg for at, arg in enumerate(args) if arg.startswith(("--config=", *lists)) or last[arg.partition("=")[0]] == at
     ]
 
 
@@ -83,9 +108,22 @@ def _task_in(path: Path) -> str:
     return str(read_config(path).get("task") or "")
 
 
+class _EachKeyOnce(yaml.SafeLoader):
+    """PyYAML keeps only the last of two `model:` sections, though YAML forbids a repeated key."""
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node, seen = super().compose_mapping_node(anchor), set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode) and key.value != "<<":
+                if key.value in seen:
+                    raise yaml.YAMLError(f"line {key.start_mark.line + 1} repeats {key.value!r}. Give it once.")
+                seen.add(key.value)
+        return node
+
+
 def read_config(path: Path) -> dict[str, Any]:
     try:
-        content = yaml.safe_load(read_text(path))
+        content = yaml.load(read_text(path), _EachKeyOnce)
     except yaml.YAMLError as error:
         raise UserError(f"{path} is not valid YAML: {error}") from None
     require(isinstance(content, dict), f"{path} is not a config: it needs sections such as `data:` and `model:`.")

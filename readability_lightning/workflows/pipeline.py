@@ -10,14 +10,15 @@ import numpy as np
 
 from readability_lightning.core.errors import UserError, require
 from readability_lightning.data.folds import HOLDOUT
-from readability_lightning.data.tables import SAMPLES, PathLike, read_table
+from readability_lightning.data.tables import SAMPLES, PathLike, Source, read_table
 from readability_lightning.runs import lineage
 from readability_lightning.runs.atomic import write_csv, write_text
 from readability_lightning.runs.folder import Run
 from readability_lightning.scoring.inputs import read_like, reading_settings, remembered_columns
 from readability_lightning.scoring.loading import load
 from readability_lightning.workflows.blend import blend, given_weights
-from readability_lightning.workflows.configs import Settings, arguments
+from readability_lightning.workflows.configs import Settings, arguments, last_values
+from readability_lightning.workflows.frames import saved_frames
 from readability_lightning.workflows.plan import Plan
 from readability_lightning.workflows.pretrain import pretrain_in_child
 from readability_lightning.workflows.probe import probe_command
@@ -35,11 +36,11 @@ SUBMISSION, STAMP = "submission.csv", ".submission"
 
 def pipeline(
     config: PathLike,
-    data: PathLike | None = None,
+    data: Source | None = None,
     *,
     out: PathLike,
-    test: PathLike | None = None,
-    pool: PathLike | None = None,
+    test: Source | None = None,
+    pool: Source | None = None,
     overrides: Settings | None = None,
     jobs: int = 1,
 ) -> Run:
@@ -47,14 +48,16 @@ def pipeline(
 
     Args:
         config: A pipeline's name or path, such as `pipelines/discourse-cpu`.
-        data: The labelled table.
+        data: The labelled table. Like `test` and `pool`, it may be a DataFrame, which is then saved under `out`.
         out: The folder for all stages and submission.csv.
         test: The rows to submit. By default, test.csv beside the labelled table, if it is there.
         pool: Unlabelled documents, for pre-training and pseudo labels.
         overrides: Settings for every network, by dotted name.
         jobs: Folds to train side by side.
     """
-    return pipeline_command(arguments(config, overrides, data=data, out=out, test=test, pool=pool, jobs=jobs))
+    _check_out(Path(out).expanduser())
+    tables = saved_frames(out, {"data": data, "test": test, "pool": pool}, holds_runs=True)
+    return pipeline_command(arguments(config, overrides, out=out, jobs=jobs, **tables))
 
 
 class _Parser(argparse.ArgumentParser):
@@ -161,7 +164,8 @@ def _member(member: Member, settings: list[str], plan: Plan, options: argparse.N
             texts |= dict.fromkeys(reading_settings(plan.task)) | remembered_columns(data, table)
             texts |= options.pool_data | {"path": pool}
         own = [f"--objective={member.pretrain}", f"--out={into('-backbone')}"]
-        settings = [*settings, f"--model.backbone={pretrain_in_child([*settings, *section('data', texts), *own])}"]
+        backbone = pretrain_in_child(last_values([*settings, *section("data", texts), *own]))
+        settings = [*settings, f"--model.backbone={backbone}"]
     first = [*settings, f"--out={into('')}"]
     if member.fold is None:
         run = probe_command(first) if member.probe else cv_command([*first, jobs])
