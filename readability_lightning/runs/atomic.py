@@ -1,11 +1,14 @@
-"""Writes that a kill cannot leave half done."""
+"""Writes that neither a kill nor a power cut can leave half done."""
 
+import errno
 import json
 import os
 import shutil
+import stat
+import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -14,20 +17,63 @@ import pandas as pd
 
 from readability_lightning.core.cells import defused, with_text
 
+# How Windows and some network file systems refuse to sync, mostly a directory. A failed write has other codes.
+_CANNOT_SYNC = {errno.EACCES, errno.EBADF, errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EPERM}
+
 
 @contextmanager
 def replacing(path: Path, writer: str = "") -> Iterator[Path]:
-    """Yield a path to write a file or folder at; it becomes `path` only if the block completes."""
+    """Yield a path to write a file or folder at; it becomes `path` only if the block completes.
+
+    Its files then have the permissions of any new file, and are on the disk.
+    """
+    new_folders = [folder for folder in path.parents if not folder.exists()]
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.partial{writer}")
     _remove(draft)
     try:
+        mode = _mode_of_new_file(draft)
         yield draft
+        for written in [*draft.rglob("*"), draft] if draft.is_dir() else [draft]:
+            if written.is_file():
+                with suppress(OSError):  # FAT and some network file systems have no permissions
+                    written.chmod(mode)  # safetensors writes files that only their owner can read
+            _sync(written)
         if draft.is_dir():
             _remove(path)
         draft.replace(path)
+        for entry in (path, *new_folders):  # a name is stored in the directory above it
+            _sync(entry.parent)
     finally:
         _remove(draft)
+
+
+def _mode_of_new_file(path: Path) -> int:
+    """Found by making one, since reading the umask means changing it for every thread."""
+    path.touch()
+    mode = stat.S_IMODE(path.stat().st_mode)
+    path.unlink()
+    return mode
+
+
+def sync_folder(folder: Path) -> None:
+    """Put on the disk what was written in `folder` without `replacing`, such as logs. Lock files are left alone."""
+    for parent, _, names in os.walk(folder):
+        for path in [*(Path(parent, name) for name in names if not name.startswith(".")), Path(parent)]:
+            with suppress(FileNotFoundError):  # another job is removing its resume state
+                _sync(path)
+
+
+def _sync(path: Path) -> None:
+    try:
+        descriptor = os.open(path, os.O_RDWR if sys.platform == "win32" else os.O_RDONLY)  # Windows needs write access
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        if error.errno not in _CANNOT_SYNC:
+            raise
 
 
 def _remove(path: Path) -> None:
