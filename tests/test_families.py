@@ -5,8 +5,13 @@ from dataclasses import replace
 import pytest
 import tiny
 import torch
+import transformers
 
+from readability_lightning.nn import pretrained
+from readability_lightning.nn.families import family_of
 from readability_lightning.nn.network import load_network, save_network
+from readability_lightning.runs.atomic import write_json
+from readability_lightning.runs.stored import read_json
 from readability_lightning.training.optimiser import parameter_groups
 
 OPTIONS = {
@@ -30,6 +35,7 @@ def test_contract(family, task, parts, backbone, tmp_path):
     batch = labelled_batch(built, examples)
     assert {parameter.dtype for parameter in network.parameters()} == {torch.float32}
     assert all(part.training for part in network.modules())
+    assert network.backbone.family.causal == (family in ("gpt2", "llama"))
 
     # Rates rise in the order in which the forward pass reaches the layers.
     groups = parameter_groups(network)
@@ -120,3 +126,40 @@ def test_frozen_layers_leave_the_upper_ones_and_added_tokens_trainable(parts):
     assert all(name.startswith("encoder.layer.1.") for name in upper)
     with_markers = trainable(parts("--model.frozen_layers=1", "--model.markers=tokens", task="discourse"))
     assert with_markers - upper == {"embeddings.word_embeddings.weight"}
+
+
+@pytest.mark.parametrize(
+    ("model_type", "settings", "causal"),
+    [
+        ("qwen3", {}, True),
+        ("gemma", {}, True),
+        ("mixtral", {"num_local_experts": 4}, True),
+        ("bert", {"is_decoder": True}, True),
+        ("gemma3_text", {"use_bidirectional_attention": True}, False),  # as EmbeddingGemma is
+    ],
+)
+def test_a_decoder_is_known_by_what_its_tokens_see(model_type, settings, causal, tmp_path):
+    sizes = tiny.FAMILIES["llama"][2] | {"vocab_size": 20, "head_dim": 16}
+    config = transformers.AutoConfig.for_model(model_type, **sizes, **settings)
+    transformers.AutoModel.from_config(config).save_pretrained(tmp_path)
+    model = pretrained.load_weights(str(tmp_path), pretrained.load_config(str(tmp_path), None))
+    assert family_of(model.config).causal == causal
+
+
+def test_a_decoders_marker_sees_its_span_and_a_saved_network_keeps_its_marker(parts, backbone, tmp_path):
+    options = ["--model.span_vector=marker", "--model.across_spans=none", "--model.window=64"]
+    built = parts("--model.backbone", backbone("llama"), *options, task="discourse")
+    example = min(built.data.training, key=lambda example: len(example.tokens))
+    changed = replace(example, tokens=example.tokens.copy())
+    changed.tokens[example.ranges["text"][0, 0] + 1] += 1
+
+    def sees_the_span():
+        network = load_network(built.plan.task, tmp_path / "model")
+        return not torch.equal(*(network.predict(network.collate([one]))[0] for one in (example, changed)))
+
+    save_network(built.network, tmp_path / "model")
+    assert sees_the_span()
+    config = read_json(tmp_path / "model/config.json")
+    del config["observed_causal"]  # as in run format 2, whose networks trained on the opening marker
+    write_json(tmp_path / "model/config.json", config)
+    assert not sees_the_span()

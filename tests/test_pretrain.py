@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -116,6 +118,38 @@ def test_every_family_pretrains_with_no_unused_parameter_and_reloads(family, tag
     pretrained.save_backbone(model, source, tmp_path)
     reloaded = pretrained.load_weights(str(tmp_path), pretrained.load_config(str(tmp_path), 0))
     torch.testing.assert_close(Backbone(reloaded, 32, network.backbone.pad)(batch), network.backbone(batch))
+
+
+@pytest.mark.parametrize(
+    ("family", "saved_as"),
+    [
+        ("deberta-v1", "published"),
+        ("deberta-v2", "published"),
+        ("deberta-v3", "published"),
+        ("deberta-v3", "legacy"),
+        ("deberta-v3", "not legacy"),
+    ],
+)
+def test_debertas_own_head_is_loaded_and_saved(family, saved_as, recipe, backbone, tmp_path):
+    source = shutil.copytree(backbone(family), tmp_path / "source")
+    original = transformers.AutoModelForMaskedLM.from_pretrained(source, legacy=saved_as == "legacy").float().eval()
+    for name, parameter in original.named_parameters():
+        if "predictions" in name:
+            parameter.data.normal_()
+    if saved_as == "published":  # the head is named lm_predictions, and config.json does not say so
+        weights = original.state_dict() | {"deberta.embeddings.position_embeddings.weight": torch.ones(66, 32)}
+        weights |= {"mask_predictions.dense.weight": torch.ones(32, 32)} if family == "deberta-v3" else {}
+        torch.save(weights, source / "pytorch_model.bin")
+        (source / "model.safetensors").unlink()
+    else:
+        original.save_pretrained(source)
+    _, settings, _ = parse_settings("pretrain", [*recipe(), f"--model.backbone={source}", "--out=unused"], None)
+    network, model = build_tagger(settings, pretrained.load_tokenizer(str(source)), None)
+    ids = torch.arange(10, 20)[None]
+    torch.testing.assert_close(network.eval().head(network.backbone.read(ids, None, None)[0]), original(ids).logits[0])
+    pretrained.save_backbone(model, str(source), tmp_path / "saved")
+    saved = transformers.AutoModelForMaskedLM.from_pretrained(tmp_path / "saved")
+    torch.testing.assert_close(saved(ids).logits, original(ids).logits)
 
 
 def test_a_hold_out_that_cannot_be_found_is_refused(recipe, cli, tmp_path):

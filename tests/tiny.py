@@ -40,6 +40,7 @@ FAMILIES = {
     "bart": ("bart", "bytes", _BART | {"d_model": 32, "encoder_ffn_dim": 48, "encoder_layerdrop": 0.5}),
     "gpt2": ("gpt2", "bytes", {"n_embd": 32, "n_layer": 2, "n_head": 2, "n_positions": 64}),
     "modernbert": ("modernbert", "bytes", _BERT | {"local_attention": 16, "cls_token_id": 0, "sep_token_id": 2}),
+    "llama": ("llama", "bytes", _BERT | {"num_key_value_heads": 1}),
 }
 
 
@@ -69,7 +70,7 @@ def make_tokenizer(kind, template="[CLS] $A [SEP]"):
 
 def save_backbone(folder, family="bert"):
     model_type, kind, settings = FAMILIES[family]
-    template = {"gpt2": "$A", "xlnet": "$A [SEP] [CLS]"}.get(family, "[CLS] $A [SEP]")
+    template = {"gpt2": "$A", "llama": "[CLS] $A", "xlnet": "$A [SEP] [CLS]"}.get(family, "[CLS] $A [SEP]")
     names = dict(zip(["cls_token", "pad_token", "sep_token", "unk_token", "mask_token"], SPECIAL, strict=True))
     tokenizer = transformers.PreTrainedTokenizerFast(
         tokenizer_object=make_tokenizer(kind, template),

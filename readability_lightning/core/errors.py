@@ -38,6 +38,12 @@ def first_line(error: BaseException) -> str:
     return next(iter(str(error).strip().splitlines()), type(error).__name__)
 
 
+def disk_full(error: BaseException) -> bool:
+    """safetensors, torch and ONNX report it in errors of their own."""
+    phrases = "No space left|not enough space|File too large|quota exceeded|file write failed|unexpected pos"
+    return bool(re.search(phrases, f"{error} {error.__context__}"))
+
+
 def out_of_memory(error: BaseException) -> bool:
     """torch, CUDA and ONNX Runtime each say it in their own way."""
     return isinstance(error, MemoryError) or bool(re.search("out of memory|allocate memory|bad.alloc", str(error)))

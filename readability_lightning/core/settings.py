@@ -67,7 +67,7 @@ class ModelSettings:
     """The network and its optimiser."""
 
     backbone: str = "sentence-transformers/all-MiniLM-L6-v2"
-    """A Hugging Face model name, or a folder."""
+    """A Hugging Face model name, or a folder. NAME@REVISION picks a tag or commit; a run records the commit."""
     window: int = 512
     """Most tokens the backbone reads at once, capped at its limit. Longer texts take more windows."""
     window_context: int = 64

@@ -2,12 +2,13 @@
 
 Differences that can be observed (special tokens, unused parameters, the number of hidden states,
 the stack of layers) are not listed: `backbone.py` observes them.
+`note_causality` observes whether a model is a decoder.
 """
 
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -26,6 +27,8 @@ class Family:
     """False where attention fails in mixed precision; the backbone then runs in float32."""
     fixed_padding: int | None = None
     """Outputs depend on the padding, so a window is always padded to the next multiple of this."""
+    deberta_head: bool = False
+    """The published masked-language head needs renaming, and was not trained directly on this encoder's output."""
 
 
 _ROBERTA = Family(reserved_positions=2)
@@ -36,7 +39,8 @@ _FAMILIES = {
     "camembert": _ROBERTA,
     "longformer": _ROBERTA,
     "mpnet": _ROBERTA,
-    "deberta": Family(autocast=False),
+    "deberta": Family(autocast=False, deberta_head=True),
+    "deberta-v2": Family(deberta_head=True),
     "funnel": Family(unlimited=True, fixed_padding=32),
     "gpt2": Family(causal=True),
     "xlnet": Family(unlimited=True),
@@ -44,7 +48,21 @@ _FAMILIES = {
 
 
 def family_of(config: Any) -> Family:
-    return _FAMILIES.get(config.model_type, Family())
+    family = _FAMILIES.get(config.model_type, Family())
+    return replace(family, causal=getattr(config, "observed_causal", family.causal))
+
+
+def note_causality(model: Any) -> None:
+    """Observe whether tokens see what follows them, and note it in the config, which is saved with a trained network.
+
+    A saved network is not observed again, since its head must read the tokens that it was trained on.
+    """
+    half = (family_of(model.config).fixed_padding or 8) // 2
+    ids = torch.tensor([[5] * half + [6] * half, [5] * half + [7] * half])
+    with torch.no_grad():
+        first, second = model.eval()(input_ids=ids, attention_mask=torch.ones_like(ids)).last_hidden_state
+    change = (first - second).abs()
+    model.config.observed_causal = bool(change[:half].max() < 1e-4 * change[half:].max())  # rounding is far smaller
 
 
 def longest_input(config: Any) -> int | None:
@@ -74,6 +92,21 @@ def prepare_config(config: Any, dropout: float | None) -> None:
             setattr(config, name, False)
     if config.model_type == "funnel":  # AutoModel would otherwise pick the variant without full-length states
         config.architectures = ["FunnelModel"]
+
+
+def masked_lm_names(config: Any) -> dict[str, str] | None:
+    """Patterns for the names of a published masked-language head, and the names that transformers looks for.
+
+    DeBERTa's checkpoints use one naming or the other. Its `legacy=False` would read only the first.
+    """
+    if not (family_of(config).deberta_head and config.legacy):
+        return None
+    head = r"^lm_predictions\.lm_head\."
+    return {
+        head + "dense": "cls.predictions.transform.dense",
+        head + "LayerNorm": "cls.predictions.transform.LayerNorm",
+        head + "bias": "cls.predictions.bias",
+    }
 
 
 def encoder_of(model: Any) -> Any:

@@ -34,6 +34,12 @@ class Tagger(Trunk):
 
 
 class _Given(nn.Module):
+    """Stands in for an encoder, and returns the states that it is given."""
+
+    def __init__(self, encoder: nn.Module) -> None:
+        super().__init__()
+        self.embeddings = getattr(encoder, "embeddings", None)  # DeBERTa's head reads them if `legacy` is false
+
     def forward(self, *args: Any, inputs_embeds: Tensor, **options: Any) -> Any:
         return BaseModelOutput(last_hidden_state=inputs_embeds)
 
@@ -47,7 +53,7 @@ class OwnHead(nn.Module):
 
     def forward(self, states: Tensor) -> Tensor:
         name, encoder = self.model.base_model_prefix, self.model.base_model
-        setattr(self.model, name, _Given())
+        setattr(self.model, name, _Given(encoder))
         try:
             return self.model(inputs_embeds=states[None]).logits[0]
         finally:

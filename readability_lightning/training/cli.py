@@ -4,6 +4,7 @@ import logging
 import warnings
 from argparse import ArgumentError
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,8 @@ from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from readability_lightning.core.errors import UserError, require
 from readability_lightning.core.settings import DataSettings, ModelSettings
 from readability_lightning.core.task import Task
+from readability_lightning.nn import hub
+from readability_lightning.runs.folder import Run
 from readability_lightning.training.callbacks.averaging import Averaging
 from readability_lightning.training.callbacks.awp import AWP
 from readability_lightning.training.callbacks.best_checkpoint import BestCheckpoint
@@ -99,17 +102,25 @@ class TrainingCLI(LightningCLI):
 
     def instantiate_classes(self) -> None:
         self.data_settings = self._data_class(**self.config.data.as_dict())
-        self.model_settings = self._model_settings_class(**self.config.model.as_dict())
+        self._given_model_settings = self._model_settings_class(**self.config.model.as_dict())
         trainer = self.config.trainer
         if str(trainer.devices).isdigit():  # a count is text on the command line but a number in a file
             trainer.devices = int(trainer.devices)
         check_trainer(trainer, self.parser.get_default)
-        check_schedule(self.model_settings.schedule_epochs, trainer.max_epochs or 0)
+        check_schedule(self._given_model_settings.schedule_epochs, trainer.max_epochs or 0)
         self._open_ended = trainer.max_epochs is None and trainer.max_steps == -1
         try:
             self.config_init = self.parser.instantiate(self.config)
         except ValueError as error:
             raise UserError(str(error)) from None
+
+    @cached_property
+    def model_settings(self) -> ModelSettings:
+        """With a hub backbone named as NAME@COMMIT, so that all of a run has the same files. May ask the hub."""
+        given, run = self._given_model_settings, Run(Path(self.config.out).expanduser())
+        recorded = run.config.get("model", {}).get("backbone", "") if run.started else ""
+        continued = given.backbone in (recorded, hub.split_revision(recorded)[0])
+        return replace(given, backbone=recorded if continued else hub.pinned(given.backbone))
 
     def settle_epochs(self, documents: int) -> None:
         """If the settings leave the length of the training open, suit it to this many training documents."""
@@ -117,12 +128,13 @@ class TrainingCLI(LightningCLI):
             self.config_init.trainer.max_epochs = epochs = epochs_for(documents)
             # More than one stays open in the run's config, so that a student does not repeat a large pool as often.
             self.config.trainer.max_epochs = 1 if epochs == 1 else None
-            check_schedule(self.model_settings.schedule_epochs, epochs)
+            check_schedule(self._given_model_settings.schedule_epochs, epochs)
 
     def resolved(self) -> dict[str, Any]:
         """The run's settings, such that they repeat it from any working directory."""
         dumped = yaml.safe_load(self.parser.dump(self.config, skip_unset=False))
         config = {key: dumped[key] for key in ("task", "seed_everything", "data", "model", *CALLBACKS, "trainer")}
+        config["model"]["backbone"] = self.model_settings.backbone
         for section, key in [("model", "backbone"), *(("data", key) for key in self._data_class.PATHS)]:
             value = config[section][key]
             if value and Path(value).expanduser().exists():

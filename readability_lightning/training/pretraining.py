@@ -14,6 +14,7 @@ from readability_lightning.data.masking import choose_masked, corrupt
 from readability_lightning.data.windows import plan_windows
 from readability_lightning.nn import pretrained
 from readability_lightning.nn.batch import Batch
+from readability_lightning.nn.families import family_of
 from readability_lightning.nn.tagging import UNSCORED, OwnHead, Tagger, has_masked_lm, new_head
 from readability_lightning.training.cli import TrainingCLI
 from readability_lightning.training.datamodule import DataModule
@@ -49,7 +50,7 @@ def build_tagger(cli: TrainingCLI, tokenizer: Tokenizer, tags: int | None) -> tu
     torch.manual_seed(cli.config.seed_everything)
     model, missing = pretrained.load_whole(settings.backbone, config, masked_lm=own_head)
     head = nn.Linear(config.hidden_size, tags) if tags else OwnHead(model) if own_head else new_head(model)
-    if own_head and not missing:  # the head's rate is meant for new weights
+    if own_head and not missing and not family_of(config).deberta_head:  # the head's rate is for one with much to learn
         settings = replace(settings, head_lr=settings.lr)
     network = Tagger(model, Blueprint(settings, 0, {}, tokenizer), head)
     network.backbone.prepare_training(settings)

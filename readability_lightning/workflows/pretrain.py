@@ -121,7 +121,7 @@ class _Job:
     def __init__(self, args: list[str]) -> None:
         self.task, self.cli, self.run = parse_settings("pretrain", args, _options)
         self.data, self.folder = _read(self.task, self.cli), FoldFolder(self.run.path / "pretraining")
-        data, window = self.data, self.cli.model_settings.window
+        data, window = self.data, self.cli.config.model.window
         texts = [data.texts[document] for document in data.documents()] if isinstance(data, Corpus) else data
         self.cli.settle_epochs(sum(1 + len(text) // (4 * window) for text in texts))  # each window is an example
         check_usable(self.run)
