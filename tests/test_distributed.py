@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 import tiny
 import torch
+import transformers
 from probes import ScaledHalf, add, events
 from processes import ENVIRONMENT, command, finish, free_port, start
 from reference_loop import AWP, assert_matches
+from safetensors.torch import load_file
 
 import readability_lightning as rl
 from readability_lightning.workflows.launch import share_of_machine
@@ -77,6 +79,26 @@ def test_two_slurm_tasks_with_awp_and_fp16_resume_to_equal_a_plain_loop_on_disco
     loop = {"steps": 3, "accumulate": 2, "ranks": 2, "dtype": torch.float16, "scale": ScaledHalf.SCALE}
     network = rl.load(tmp_path / "run").network(0)
     assert_matches(network, lambda: parts("--data.batch_size=1", task="discourse"), **loop)
+
+
+def test_pretraining_spreads_over_two_devices_in_a_slurm_job_of_one_task(recipe, backbone, tmp_path):
+    job = {"SLURM_NTASKS": "1", "SLURM_JOB_NAME": "test", "SLURM_PROCID": "0", "SLURM_LOCALID": "0"}
+    seen, out = tmp_path / "seen", tmp_path / "backbone"
+    args = ["pretrain", *recipe(), "--config=overlays/ddp", "--trainer.devices=2", "--trainer.max_steps=4"]
+    args += ["--resume.every=2", add("probes.Record", folder=seen), "--out", out]
+    ((said, _),) = finish(start("-m", "readability_lightning", *args, SLURM_NODEID="0", **job))
+    assert said.count("--model.backbone") == 1
+    first, second = ({row for event in events(seen, "rows", rank) for row in event["rows"]} for rank in (0, 1))
+    assert first.isdisjoint(second)
+    assert_ranks_agree(seen)
+    rl.Run(out).verify()
+    name, trained = "embeddings.word_embeddings.weight", transformers.AutoModel.from_pretrained(out).state_dict()
+    assert not torch.equal(trained[name], load_file(backbone() / "model.safetensors")[name].float())
+
+
+def test_two_nodes_in_a_slurm_job_of_one_task_are_refused(cli, recipe, tmp_path, monkeypatch):
+    monkeypatch.setenv("SLURM_NTASKS", "1")
+    assert "--ntasks-per-node" in cli("fit", *recipe(), *NODES, "--out", tmp_path, status=2).err
 
 
 def test_folds_side_by_side_equal_folds_in_turn(cli, recipe, tmp_path, in_process):

@@ -4,7 +4,7 @@ import tiny
 import torch
 from probes import add
 from processes import command
-from reference_loop import AWP, assert_matches
+from reference_loop import AWP, assert_matches, flat
 
 import readability_lightning as rl
 
@@ -39,6 +39,28 @@ def test_every_family_trains_in_fp16(task, family, fit, backbone):
         CUDA, "--config=overlays/fp16", "--model.backbone", backbone(family), "--trainer.max_epochs=16", task=task
     )
     assert_learnt(run, task)
+
+
+def test_a_deterministic_run_resumes_to_the_same_weights(task, recipe, tmp_path):
+    """In new processes, since cuBLAS reads its workspace setting only once."""
+    args = ["fit", *recipe(task), CUDA, "--trainer.deterministic=true", "--resume.every=1"]
+    command(*args, "--out", tmp_path / "whole")
+    args += [add("probes.Stop", marker=tmp_path / "stopped", epoch=1, batch=2), "--out", tmp_path / "resumed"]
+    command(*args, status=1)
+    command(*args)
+    whole, resumed = (rl.Run(tmp_path / name).fold(0).model / "model.safetensors" for name in ("whole", "resumed"))
+    assert whole.read_bytes() == resumed.read_bytes()
+
+
+def test_an_overflow_in_fp16_costs_one_step(task, fit):
+    options = ["--config=overlays/fp16", add("test_devices.Overflow", steps=[3]), "--trainer.max_epochs=16"]
+    assert_learnt(fit(CUDA, *options, task=task), task)
+
+
+def test_without_tf32_a_step_equals_the_cpus(task, fit):
+    options = [add("reference_loop.PlainSGD"), "--trainer.max_steps=1", "--speed.tf32=false"]
+    runs = fit(CUDA, *options, task=task), fit(*options, task=task, out="cpu")
+    torch.testing.assert_close(*(flat(rl.load(run).network(0)) for run in runs), atol=1e-5, rtol=0)
 
 
 @two_gpus

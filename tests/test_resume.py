@@ -1,4 +1,5 @@
 import signal
+import tempfile
 
 import pytest
 import tiny
@@ -7,6 +8,7 @@ from probes import add, events
 from processes import command
 
 from readability_lightning.runs.folder import Run
+from readability_lightning.training.callbacks.resume import saved_step
 
 # All that has state: dropout, masking, AWP, the average, the validation pace and the optimiser.
 STATEFUL = [
@@ -64,6 +66,14 @@ def test_a_killed_process_resumes(recipe, fit, tmp_path):
     assert_same_outcome(fit(*options), unbroken)
     whole = batches(tmp_path / "whole")
     assert batches(tmp_path / "parts") == whole[:15] + whole[14:]
+
+
+def test_state_is_saved_without_the_systems_temp_folder(cli, recipe, tmp_path, monkeypatch):
+    stop = add("probes.Stop", marker=tmp_path / "stopped", epoch=0, batch=3)
+    args = ["fit", *recipe(), "--out", tmp_path / "run", "--resume.every=1", stop]
+    monkeypatch.setattr(tempfile, "mkstemp", lambda *args, **options: pytest.fail("it used the temp folder"))
+    cli(*args, status=1)
+    assert saved_step(Run(tmp_path / "run").fold(0).unfinished) == 2
 
 
 def test_sigterm_is_a_failure_not_a_finished_run(cli, recipe, tmp_path):

@@ -7,10 +7,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple, NoReturn
 
-from readability_lightning.core.errors import LESS_MEMORY, Failure, first_line, out_of_memory
+from readability_lightning.core.errors import LESS_MEMORY, Failure, disk_full, first_line, out_of_memory
 
-# safetensors, torch and ONNX report a full disk in errors of their own.
-_NO_ROOM = re.compile("No space left|File too large|quota exceeded|file write failed|unexpected pos")
+# Lightning and torch choose a GPU because it is there. Whether this build of torch can use it shows only later.
+_UNUSABLE_GPU = {
+    "driver on your system is too old|driver version is insufficient|unsupported toolchain|no NVIDIA driver": (
+        "The NVIDIA driver is missing, or too old for this build of torch. Update the driver, or install a torch that "
+        "is built for the CUDA version that `nvidia-smi` shows"
+    ),
+    "no kernel image is available|not compatible with devices with SM": (
+        "This build of torch has no code for this GPU. Install one that has: for an old card, one built for an older "
+        "CUDA version"
+    ),
+}
 
 
 class Terminated(KeyboardInterrupt):
@@ -43,9 +52,16 @@ def diagnose(error: BaseException) -> Diagnosis | None:
         return Diagnosis("Stopped. Repeat the command to continue.", 143 if isinstance(error, Terminated) else 130)
     if isinstance(error, Failure):
         return Diagnosis(f"error: {error}", error.status)
+    for pattern, advice in _UNUSABLE_GPU.items():
+        if re.search(pattern, str(error)):
+            return Diagnosis(
+                f"error: The GPU cannot be used: {first_line(error)}\n{advice} (https://pytorch.org/get-started).\n"
+                "To use the CPU instead, set the environment variable CUDA_VISIBLE_DEVICES=-1 and repeat the command.",
+                2,
+            )
     if out_of_memory(error):
         return Diagnosis(f"error: Out of memory.\n{LESS_MEMORY}", 1)
-    if _NO_ROOM.search(f"{error} {error.__context__}"):
+    if disk_full(error):
         return Diagnosis(f"error: The disk is full: {first_line(error)}\nFree some space, and repeat the command.", 1)
     if isinstance(error, OSError):
         return Diagnosis(f"error: {error}\nOnce that is put right, repeat the command.", 1)

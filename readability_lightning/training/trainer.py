@@ -1,12 +1,18 @@
 """Lightning's Trainer: our defaults, the settings that we refuse, and how long an open-ended recipe trains."""
 
+import os
 from collections.abc import Callable
 from typing import Any
 
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch import Callback, Trainer
 from lightning.pytorch.callbacks import EarlyStopping
-from lightning.pytorch.plugins.environments import ClusterEnvironment, SLURMEnvironment, TorchElasticEnvironment
+from lightning.pytorch.plugins.environments import (
+    ClusterEnvironment,
+    LightningEnvironment,
+    SLURMEnvironment,
+    TorchElasticEnvironment,
+)
 
 from readability_lightning.core.errors import UserError, require
 
@@ -61,12 +67,23 @@ def build_trainer(settings: dict[str, Any], callbacks: list[Callback]) -> Traine
     try:
         own_cluster = any(isinstance(plugin, ClusterEnvironment) for plugin in plugins)
         if SLURMEnvironment.detect() and not TorchElasticEnvironment.detect() and not own_cluster:
-            # Lightning's requeue saves at any moment, even while AWP has moved the weights.
-            plugins.append(SLURMEnvironment(auto_requeue=False))
+            plugins.append(_slurm_environment(settings["num_nodes"]))
         ours: dict[str, Any] = {"callbacks": added + callbacks, "plugins": plugins, "enable_progress_bar": False}
         return Trainer(**settings | ours)
     except (MisconfigurationException, ValueError, RuntimeError) as error:
         raise UserError(f"The --trainer settings do not work here: {error}") from None
+
+
+def _slurm_environment(nodes: int) -> ClusterEnvironment:
+    if int(os.environ["SLURM_NTASKS"]) > 1:
+        # Lightning's requeue saves at any moment, even while AWP has moved the weights.
+        return SLURMEnvironment(auto_requeue=False)
+    require(
+        nodes == 1,
+        f"--trainer.num_nodes is {nodes}, but this SLURM job has one task. "
+        f"Ask for --nodes={nodes} and a task for each GPU with --ntasks-per-node, and start the command with srun.",
+    )
+    return LightningEnvironment()  # it starts a rank for each device, which SLURMEnvironment leaves to srun
 
 
 def _as_list(value: Any) -> list[Any]:

@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 
 from readability_lightning.core.errors import LESS_MEMORY, Failure, UserError
 
@@ -32,7 +33,17 @@ def die_with_parent() -> None:
 
 def _watch_pipe() -> None:
     """Standard input is a pipe that closes with the parent, and that a fold's ranks inherit."""
-    os.read(0, 1)
+    if sys.platform == "win32":
+        import _winapi
+        import msvcrt
+
+        # While a read waits, Windows blocks every other use of the pipe, and loading NumPy's libraries is one.
+        with suppress(OSError):  # the pipe has closed
+            while True:
+                _winapi.PeekNamedPipe(msvcrt.get_osfhandle(0))
+                time.sleep(0.2)
+    else:
+        os.read(0, 1)
     os._exit(1)
 
 

@@ -14,6 +14,9 @@ from readability_lightning.core.errors import Failure
 from readability_lightning.core.nested import flatten
 from readability_lightning.training.module import DIVERGED
 
+MOST_SKIPPED = 10
+"""Steps in a row with a non-finite fp16 loss at which the training counts as diverged."""
+
 
 class Monitor(Callback):
     """Every curve is by optimiser step, and training losses are means over all ranks since the last point."""
@@ -25,6 +28,7 @@ class Monitor(Callback):
         self._this_step: dict[str, Any] = defaultdict(float)
         self._sums: dict[str, float] = defaultdict(float)
         self._plotted = float("inf")
+        self._skipped = 0
 
     def on_train_start(self, trainer: Trainer, pl_module: Any) -> None:
         shown = {k: v if isinstance(v, int | float) else str(v) for k, v in self._settings.items() if v is not None}
@@ -48,19 +52,30 @@ class Monitor(Callback):
         self._sums["seconds"] += time.perf_counter() - self._started
         step = trainer.global_step
         every = trainer.log_every_n_steps  # type: ignore[attr-defined]
-        if step > self._step and every and (step % every == 0 or step == trainer.estimated_stepping_batches):
+        due = step > self._step and every and (step % every == 0 or step == trainer.estimated_stepping_batches)
+        if due and "steps" in self._sums:
             self._log_training(trainer, pl_module)
 
     def _end_step(self, trainer: Trainer, pl_module: Any) -> None:
         values = [torch.as_tensor(v, dtype=torch.float32, device=pl_module.device) for v in self._this_step.values()]
         means = trainer.strategy.reduce(torch.stack(values), reduce_op="mean")
-        if not means.isfinite().all():
-            raise Failure(f"The loss turned NaN or infinite at step {trainer.global_step}.\n{DIVERGED}")
         step = dict(zip(self._this_step, means.tolist(), strict=True))
         self._this_step.clear()
-        self.loss = step["loss"]
+        if not means.isfinite().all():
+            self._skip_or_stop(trainer)
+            return
+        self.loss, self._skipped = step["loss"], 0
         for name, value in (step | {"steps": 1}).items():
             self._sums[name] += value
+
+    def _skip_or_stop(self, trainer: Trainer) -> None:
+        """In fp16 a batch may overflow, and the gradient scaler then leaves the weights as they were."""
+        self._skipped += 1
+        scaler = getattr(trainer.precision_plugin, "scaler", None)
+        lasting = self._skipped >= min(MOST_SKIPPED, trainer.estimated_stepping_batches)
+        # Each skipped step halves the scale, so frequent ones bring it to where gradients round to 0.
+        if scaler is None or lasting or scaler.get_scale() < 1:
+            raise Failure(f"The loss turned NaN or infinite at step {trainer.global_step}.\n{DIVERGED}")
 
     def _log_training(self, trainer: Trainer, pl_module: Any) -> None:
         sums = self._sums

@@ -1,4 +1,4 @@
-"""State from which a killed run continues exactly as if it had not stopped."""
+"""State from which a killed run continues with the same weights, optimiser, batches and dropout."""
 
 import time
 from pathlib import Path
@@ -7,11 +7,20 @@ from typing import Any
 import numpy as np
 import torch
 from lightning.pytorch import Callback, Trainer
+from lightning.pytorch.plugins import TorchCheckpointIO
 
 from readability_lightning.core.errors import require
 from readability_lightning.runs.atomic import replacing
 
 STATE = "resume.ckpt"
+
+
+class _StateWriter(TorchCheckpointIO):
+    """Lightning's own holds a copy in memory and writes another to the system's temp folder, which is often small."""
+
+    def save_checkpoint(self, checkpoint: dict[str, Any], path: str | Path, storage_options: Any = None) -> None:
+        with replacing(Path(path)) as draft, draft.open("wb") as file:
+            torch.save(checkpoint, file)
 
 
 class Resume(Callback):
@@ -47,12 +56,12 @@ class Resume(Callback):
         return trainer.strategy.broadcast(time.monotonic() >= self._next_save)
 
     def _save(self, trainer: Trainer) -> None:
-        started, path = time.monotonic(), Path(trainer.default_root_dir) / STATE
-        if trainer.is_global_zero:
-            with replacing(path) as draft:
-                trainer.save_checkpoint(draft, weights_only=False)
-        else:
-            trainer.save_checkpoint(path, weights_only=False)  # takes part, but writes nothing
+        started, usual = time.monotonic(), trainer.strategy.checkpoint_io
+        trainer.strategy.checkpoint_io = _StateWriter()
+        try:  # every rank takes part, and the first writes
+            trainer.save_checkpoint(Path(trainer.default_root_dir) / STATE, weights_only=False)
+        finally:
+            trainer.strategy.checkpoint_io = usual
         self._next_save = time.monotonic() + max(30, 50 * (time.monotonic() - started))
 
     def on_save_checkpoint(self, trainer: Trainer, pl_module: Any, checkpoint: dict[str, Any]) -> None:

@@ -12,19 +12,19 @@ class Speed(Callback):
     """Faster kernels while training. They change results only by rounding.
 
     Args:
-        tf32: Let NVIDIA GPUs (Ampere and later) multiply float32 matrices in TF32.
+        tf32: Let NVIDIA GPUs (Ampere and later) use TF32 in float32 matrix products and recurrent layers.
         compile: Run the backbone through torch.compile: true, or a backend's name. The first steps take minutes.
     """
 
     def __init__(self, tf32: bool = True, compile: bool | str = False) -> None:
         backends = torch.compiler.list_backends(exclude_tags=()) if isinstance(compile, str) else [compile]
         require(compile in backends, f"--speed.compile is true, false or one of {some(backends, 8)}.")
-        self.tf32, self.compile, self._before = tf32, compile, "highest"
+        self.tf32, self.compile = tf32, compile
+        self._before: tuple[str, bool] | None = None
 
     def on_train_start(self, trainer: Trainer, pl_module: Any) -> None:
-        self._before = torch.get_float32_matmul_precision()
-        if self.tf32 and pl_module.device.type == "cuda":
-            torch.set_float32_matmul_precision("high")
+        self._before = torch.get_float32_matmul_precision(), torch.backends.cudnn.allow_tf32
+        _set_tf32("high" if self.tf32 and pl_module.device.type == "cuda" else "highest", self.tf32)
         if self.compile:  # in place, so that the weights keep their names
             backend = self.compile if isinstance(self.compile, str) else "inductor"
             pl_module.network.backbone.model.compile(backend=backend, dynamic=True)
@@ -38,4 +38,16 @@ class Speed(Callback):
             weight.grad = weight.grad.to_dense()
 
     def on_train_end(self, trainer: Trainer, pl_module: Any) -> None:
-        torch.set_float32_matmul_precision(self._before)
+        if self._before:
+            _set_tf32(*self._before)
+        # Lightning now moves the network to the CPU, where the next pass would compile it again.
+        pl_module.network.backbone.model._compiled_call_impl = None
+
+    def on_exception(self, trainer: Trainer, pl_module: Any, exception: BaseException) -> None:
+        self.on_train_end(trainer, pl_module)
+
+
+def _set_tf32(matrix_precision: str, in_cudnn: bool) -> None:
+    """cuDNN, which runs recurrent layers and convolutions, has a switch of its own that is on by default."""
+    torch.set_float32_matmul_precision(matrix_precision)
+    torch.backends.cudnn.allow_tf32 = in_cudnn
