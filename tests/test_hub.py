@@ -20,7 +20,8 @@ from readability_lightning.nn import pretrained
 from readability_lightning.runs.stored import read_json
 from readability_lightning.workflows import launch
 
-QUICK = [f"--model.backbone={NAME}", "--data.folds=2", "--trainer.max_steps=1"]
+SHORT = ["--data.folds=2", "--trainer.max_steps=1"]
+QUICK = [f"--model.backbone={NAME}", *SHORT]
 
 
 @pytest.fixture
@@ -75,15 +76,15 @@ def test_a_push_between_folds_reaches_neither_the_run_nor_its_student(
 
 @pytest.mark.parametrize("offline", [False, True])
 def test_a_repeated_command_keeps_its_commit(offline, hub, backbone, cli, recipe, tmp_path, monkeypatch):
-    first, args = hub.push(backbone("bert")), ["cv", *recipe(), *QUICK, "--out", tmp_path / "run"]
-    cli(*args, "--only=0")
+    first, args = hub.push(backbone("bert")), ["cv", *recipe(), *SHORT, "--out", tmp_path / "run"]
+    cli(*args, "--only=0", f"--model.backbone={NAME}")
     second = hub.push(backbone("roberta"))
     cli("probe", *recipe(), *QUICK, "--out", tmp_path / "other")  # the cache's main branch moves too
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", offline)
     hub.requests.clear()
     error = cli(*args, "--only=1", f"--model.backbone={NAME}@main", status=2).err
     assert f"was '{NAME}@{first}', now '{NAME}@{second}'" in error
-    cli(*args, "--only=1")
+    cli(*args, "--only=1", f"--model.backbone={NAME}")
     assert families(tmp_path / "run") == ["bert", "bert"]
     assert not (offline and hub.requests)
 
@@ -91,7 +92,7 @@ def test_a_repeated_command_keeps_its_commit(offline, hub, backbone, cli, recipe
 def test_pretraining_loads_and_records_a_tag(hub, backbone, cli, recipe, tmp_path):
     hub.refs["v1"] = hub.push(backbone("bert"))
     hub.push(backbone("roberta"))
-    cli("pretrain", *recipe(), *QUICK, f"--model.backbone={NAME}@v1", "--out", tmp_path / "b")
+    cli("pretrain", *recipe(), *SHORT, f"--model.backbone={NAME}@v1", "--out", tmp_path / "b")
     assert (backbone_of(tmp_path / "b"), families(tmp_path / "b")) == (f"{NAME}@{hub.refs['v1']}", ["bert"])
     assert read_json(tmp_path / "b/tokenizer.json")["model"]["type"] == "WordPiece"
 
