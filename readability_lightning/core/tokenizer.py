@@ -1,11 +1,14 @@
 """A backbone's tokenizer, reduced to what encoding needs and usable without transformers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import tokenizers
+
+PIECE, OVERLAP = 2**15, 2**10
+"""Characters. The library needs 500 bytes a token while it works, so a longer text goes in overlapping pieces."""
 
 
 @dataclass(frozen=True)
@@ -39,13 +42,50 @@ class Tokenizer:
         special = self.special
         reserved = [*special.opening, *special.closing, special.pad, special.mask]
         encoded = []
-        for start in range(0, len(texts), 256):  # the library's encodings are many times the size of the ids
-            for encoding in self.backend.encode_batch_fast(list(texts[start : start + 256]), add_special_tokens=False):
-                ids = np.array(encoding.ids or [special.unknown], dtype=np.int32)
-                ids[np.isin(ids, reserved)] = special.unknown  # SentencePiece can still spell them
-                encoded.append(ids)
+        for ids in self._ids(texts):
+            ids[np.isin(ids, reserved)] = special.unknown  # SentencePiece can still spell them
+            encoded.append(ids if len(ids) else np.array([special.unknown], dtype=np.int32))
         return encoded
 
     def token_ends(self, text: str) -> np.ndarray:
         """(T,) the character at which each token of `encode` ends."""
-        return np.array([end for _, end in self.backend.encode(text, add_special_tokens=False).offsets])
+        return np.concatenate([ends for _, ends in self._in_pieces(text)])
+
+    def _ids(self, texts: Sequence[str]) -> Iterator[np.ndarray]:
+        for start in range(0, len(texts), 256):  # the library's encodings are many times the size of the ids
+            group = texts[start : start + 256]
+            short = iter(
+                self.backend.encode_batch_fast([t for t in group if len(t) <= PIECE], add_special_tokens=False)
+            )
+            for text in group:
+                if len(text) <= PIECE:
+                    yield np.array(next(short).ids, dtype=np.int32)
+                else:
+                    yield np.concatenate([ids for ids, _ in self._in_pieces(text)])
+
+    def _in_pieces(self, text: str) -> Iterator[np.ndarray]:
+        """The whole text's tokens, a part at a time: (2, N) ids and ends.
+
+        A cut changes the tokens near it, and no place to cut is safe for every tokenizer. Two pieces are therefore
+        joined in the middle of their overlap, and only if both give the same tokens on either side of it.
+        """
+        start, end, done = 0, PIECE, -1
+        piece = self._piece(text, start, end)
+        while end < len(text):
+            following, joint = self._piece(text, end - OVERLAP, end + PIECE), end - OVERLAP // 2
+            ours, theirs = (_ending_in(p, joint - OVERLAP // 4, joint + OVERLAP // 4) for p in (piece, following))
+            if ours.size and ours[1, 0] <= joint < ours[1, -1] and np.array_equal(ours, theirs):
+                yield _ending_in(piece, done, joint)
+                piece, start, end, done = following, end - OVERLAP, end + PIECE, joint
+            else:  # as inside a very long word, or a long run of spaces
+                end += end - start
+                piece = self._piece(text, start, end)
+        yield _ending_in(piece, done, len(text))
+
+    def _piece(self, text: str, start: int, end: int) -> np.ndarray:
+        encoding = self.backend.encode(text[start:end], add_special_tokens=False)
+        return np.array([encoding.ids, [start + stop for _, stop in encoding.offsets]], dtype=np.int32)
+
+
+def _ending_in(tokens: np.ndarray, after: int, last: int) -> np.ndarray:
+    return tokens[:, (tokens[1] > after) & (tokens[1] <= last)]
