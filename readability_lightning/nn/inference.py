@@ -1,32 +1,35 @@
 """Running a network over many documents."""
 
 from collections.abc import Iterator
+from functools import partial
 
+import numpy as np
 import torch
 from tqdm import tqdm
 
 from readability_lightning.core.corpus import Example, Result
-from readability_lightning.core.errors import UserError, first_line
+from readability_lightning.nn.batch import Batch
+from readability_lightning.nn.device import Device
 from readability_lightning.nn.network import Network
 
 
-def choose_device(name: str | None) -> torch.device:
-    chosen = name or torch.accelerator.current_accelerator(check_available=True) or "cpu"
-    try:
-        return torch.empty(0, device=chosen).device
-    except (RuntimeError, AssertionError) as error:
-        raise UserError(f"--device {chosen} cannot be used: {first_line(error)}") from None
+def infer(
+    network: Network, examples: list[Example], device: Device, dtype: torch.dtype, detail: bool, bar: tqdm
+) -> Iterator[Result]:
+    """Documents of similar length go together. With a 16-bit `dtype`, the backbone runs in mixed precision."""
 
+    def answer(batch: Batch, dtype: torch.dtype) -> list[np.ndarray]:
+        mixed = dtype != torch.float32
+        with torch.inference_mode(), torch.autocast(device.where.type, dtype if mixed else None, enabled=mixed):
+            return [tensor.cpu().numpy() for tensor in network.answer(batch.to(device.where), detail)]
 
-def infer(network: Network, examples: list[Example], device: torch.device, detail: bool, bar: tqdm) -> Iterator[Result]:
-    """Documents of similar length go together."""
-    network.to(device)
     ordered, start = sorted(examples, key=lambda example: -len(example.tokens)), 0
     while start < len(ordered):
         group = ordered[start : start + max(1, network.tokens_per_batch // len(ordered[start].tokens))]
         batch = network.collate(group)
-        with torch.inference_mode():
-            values, sequences = network.answer(batch.to(device), detail)
-        yield Result(batch.rows, values.cpu().numpy(), batch.members["text"].sizes.numpy(), sequences.cpu().numpy())
+        values, sequences = device.run(network, partial(answer, batch, dtype))
+        if dtype == torch.float16 and not (np.isfinite(values).all() and np.isfinite(sequences).all()):
+            values, sequences = device.run(network, partial(answer, batch, torch.float32))  # fp16 ends at 65,504
+        yield Result(batch.rows, values, batch.members["text"].sizes.numpy(), sequences)
         start += len(group)
         bar.update(len(group))

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, MutableMapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 from rapidfuzz.distance import Indel
@@ -22,6 +23,7 @@ from readability_lightning.data.tables import Source
 from readability_lightning.runs.blueprint import load_blueprint, load_facts
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.stored import reading
+from readability_lightning.scoring.runtime import Runtime
 from readability_lightning.scoring.scorer import Outputs, Scorer
 
 if TYPE_CHECKING:
@@ -32,11 +34,11 @@ ENCODER, HEAD = "encoder", "head.safetensors"
 
 
 class NeuralScorer(Scorer):
-    def __init__(self, run: Run, device: str | None, keep: bool) -> None:
-        """`keep` holds networks in memory between calls."""
+    def __init__(self, run: Run, runtime: Runtime) -> None:
         super().__init__(run)
-        self._device, self._keep = device, keep
-        self._networks: dict[Path, Any] = {}
+        self._runtime = runtime
+        # A weak reference lasts while the network is on a GPU, which saves reading it again.
+        self._networks: MutableMapping[Path, Any] = {} if runtime.keep else WeakValueDictionary()
         self.folds: list[Fold] = ["all"] if "all" in run.models else run.models
         """Those whose mean is the run's answer."""
 
@@ -57,25 +59,23 @@ class NeuralScorer(Scorer):
     def network(self, fold: Fold) -> Any:
         """A `Network`, or of an export an `OnnxNetwork`."""
         folder = self.folder(fold)
-        if folder in self._networks:
-            return self._networks[folder]
+        if (network := self._networks.get(folder)) is not None:
+            return network
         if self.run.exported:
             from readability_lightning.scoring.onnx import OnnxNetwork
 
-            network: Any = OnnxNetwork(folder, self.blueprint)
-        else:
-            network = self._load(folder)
-        return self._networks.setdefault(folder, network) if self._keep else network
+            return self._networks.setdefault(folder, OnnxNetwork(folder, self.blueprint))
+        return self._networks.setdefault(folder, self._load(folder))
+
+    @cached_property
+    def _trained_in(self) -> object:
+        return self.run.config.get("trainer", {}).get("precision")
 
     def _infer(self, fold: Fold, examples: list[Example], detail: bool, bar: tqdm) -> Iterator[Result]:
         if self.run.exported:
             yield from self.network(fold).infer(examples, detail, bar)
-            return
-        from readability_lightning.nn.inference import choose_device, infer
-
-        device, network = choose_device(self._device), self.network(fold)
-        yield from infer(network, examples, device, detail, bar)
-        network.cpu()  # a GPU then needs room for one network only
+        else:
+            yield from self._runtime.infer(self.network(fold), self._trained_in, examples, detail, bar)
 
     def screen(self, corpus: Corpus) -> Corpus:
         return self.task.screen(corpus, self.blueprint)

@@ -6,7 +6,6 @@ The student of fold k is only ever taught by the teacher's model of fold k, whic
 from functools import partial
 
 import numpy as np
-import torch
 
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.progress import progress_bar
@@ -20,7 +19,7 @@ from readability_lightning.workflows.plan import Plan
 
 LESSON = "lesson.json"
 CPU_CHUNK, ACCELERATOR_CHUNK = 512, 8192
-"""Documents labelled together, and so the most that a kill loses. A large teacher is loaded again for each chunk."""
+"""Documents labelled together, and so the most that a kill loses."""
 
 
 def set_lessons(plan: Plan, teacher: Run, texts: Corpus, rows: dict[Fold, np.ndarray]) -> None:
@@ -31,18 +30,17 @@ def set_lessons(plan: Plan, teacher: Run, texts: Corpus, rows: dict[Fold, np.nda
         for fold, values in _labels(plan, teacher, texts, folds, np.any(list(rows.values()), axis=0)).items():
             values[~rows[fold]] = np.nan
             write_values(run.fold(fold).soft_labels, texts.units["id"].to_numpy(), values, plan.data.target.columns)
-        torch.cuda.empty_cache()  # the students need the room
 
 
 def _labels(plan: Plan, teacher: Run, texts: Corpus, folds: list[Fold], wanted: np.ndarray) -> dict[Fold, np.ndarray]:
     trainer = plan.cli.bare_trainer
     device = trainer.strategy.root_device
-    scorer, size = load(teacher, str(device)), CPU_CHUNK if device.type == "cpu" else ACCELERATOR_CHUNK
+    # A student's fp16 is not passed on, since a teacher that trained without it may overflow.
+    scorer = load(teacher, str(device), "bf16-mixed" if trainer.precision == "bf16-mixed" else None)
+    size = CPU_CHUNK if device.type == "cpu" else ACCELERATOR_CHUNK
     documents = [rows for rows in texts.documents().values() if wanted[rows[0]]]
     labels = {fold: np.full((len(texts), plan.data.true.shape[1]), np.nan) for fold in folds}
 
-    # Never fp16, which a teacher that trained without it may overflow. The cache would hold a copy of each network.
-    @torch.autocast(device.type, torch.bfloat16, trainer.precision == "bf16-mixed", cache_enabled=False)
     def label(rows: np.ndarray) -> dict[str, np.ndarray]:
         return dict(zip(map(str, folds), scorer.values_by_fold(scorer.screen(texts.take(rows)), folds), strict=True))
 

@@ -11,6 +11,7 @@ from readability_lightning.core.progress import progress_bar
 from readability_lightning.data.folds import HOLDOUT, linked_rows, training_rows, validation_rows
 from readability_lightning.data.tables import PathLike
 from readability_lightning.learners.linear import fit_head
+from readability_lightning.nn.device import Device, dtype_of
 from readability_lightning.nn.frozen import FrozenEncoder
 from readability_lightning.nn.inference import infer
 from readability_lightning.nn.network import Network, load_network, save_network
@@ -53,13 +54,14 @@ def probe_command(args: list[str]) -> Run:
 
 def _vectors(plan: Plan, encoder: Network) -> np.ndarray:
     """(N, D); 0 in the hold-out."""
-    device = plan.cli.bare_trainer.strategy.root_device
+    trainer = plan.cli.bare_trainer
+    device, dtype = Device(trainer.strategy.root_device), dtype_of(trainer.precision)
     examples = plan.task.encode(plan.data.corpus, encoder.blueprint)
     examples = sorted((e for e in examples if plan.folds[e.rows[0]] != HOLDOUT), key=lambda e: -len(e.tokens))
     vectors = np.zeros((len(plan.folds), encoder.backbone.state_count * encoder.backbone.width), dtype=np.float32)
 
     def encode(chunk: list[Example], rows: np.ndarray) -> dict[str, np.ndarray]:
-        for result in infer(encoder, chunk, device, False, bar):
+        for result in infer(encoder, chunk, device, dtype, False, bar):
             vectors[result.rows] = result.values
         return {"vectors": vectors[rows]}
 
