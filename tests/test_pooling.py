@@ -2,7 +2,7 @@ import numpy as np
 import torch
 
 from readability_lightning.nn.batch import _members
-from readability_lightning.nn.pooling import AttentionPooling, LayerPooling, mean_pool
+from readability_lightning.nn.pooling import AttentionPooling, LayerPooling, RunningMean, mean_pool
 
 RANGES = np.array([[0, 4], [4, 5], [2, 9]])
 
@@ -15,6 +15,20 @@ def test_token_pooling_matches_a_loop_over_units():
     attended = [(pooling.score(pooling.hidden(part).tanh()).softmax(0) * part).sum(0) for part in parts]
     torch.testing.assert_close(pooling(states, _members(RANGES)), torch.stack(attended), atol=1e-4, rtol=0)
     torch.testing.assert_close(mean_pool(states, _members(RANGES)), torch.stack([part.mean(0) for part in parts]))
+
+
+def test_a_running_mean_is_the_softmax_mean_in_whatever_parts_it_arrives():
+    torch.manual_seed(0)
+    states, scores, unit = (
+        torch.randn(60, 6),
+        torch.randn(60) + torch.tensor([0, 500, -500]).repeat(20),
+        torch.arange(60) % 3,
+    )
+    running = RunningMean(3, states)
+    for part in torch.randperm(60).split([1, 0, 30, 2, 27]):
+        running.add(states[part], scores[part], unit[part])
+    expected = [scores[unit == each].softmax(0) @ states[unit == each] for each in range(3)]
+    torch.testing.assert_close(running.result(), torch.stack(expected))
 
 
 def test_layer_pooling_puts_the_weighted_mean_beside_the_maximum():

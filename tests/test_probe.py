@@ -8,7 +8,7 @@ import transformers
 from safetensors.numpy import load_file
 
 import readability_lightning as rl
-from readability_lightning.nn.frozen import FrozenEncoder
+from readability_lightning.nn.backbone import Backbone
 from readability_lightning.workflows import probe
 
 
@@ -20,7 +20,7 @@ def test_a_probe_learns_and_scores_anywhere(task, metric, probed, tmp_path):
 
 
 def test_scores_are_the_heads_on_every_layer_mean_from_one_pass(probed, backbone, monkeypatch):
-    text, passes, original = "cat paradigm dog", [], FrozenEncoder.states
+    text, passes, original = "cat paradigm dog", [], Backbone.read
     model = transformers.AutoModel.from_pretrained(backbone(), dtype=torch.float32)
     inputs = transformers.AutoTokenizer.from_pretrained(backbone())(text, return_tensors="pt")
     states = model(**inputs, output_hidden_states=True).hidden_states[1:]
@@ -28,7 +28,7 @@ def test_scores_are_the_heads_on_every_layer_mean_from_one_pass(probed, backbone
     heads = [load_file(probed().fold(fold).path / "head.safetensors") for fold in range(3)]
     expected = np.mean([head["weight"] @ vector + head["bias"] for head in heads])
 
-    monkeypatch.setattr(FrozenEncoder, "states", lambda *args: passes.append(1) or original(*args))
+    monkeypatch.setattr(Backbone, "read", lambda *args: passes.append(1) or original(*args))
     assert rl.load(probed()).predict([text])["score"][0] == pytest.approx(expected, abs=1e-4)
     assert len(passes) == 1
     assert rl.load(probed()).predict_tokens([text])[0].mean() == pytest.approx(expected, abs=1e-4)

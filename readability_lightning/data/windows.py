@@ -32,13 +32,14 @@ def plan_windows(length: int, capacity: int, context: int) -> list[Window]:
     return [Window(max(a - context, 0), min(b + context, length), a, b) for a, b in pairwise(cuts)]
 
 
-def frame(example: Example, special: SpecialTokens, window: int, context: int) -> list[tuple[list[int], np.ndarray]]:
+def frame(example: Example, special: SpecialTokens, window: int, context: int) -> list[tuple[np.ndarray, np.ndarray]]:
     """Each window's ids, with the opening and closing tokens, and the positions in it whose states are kept."""
     capacity = special.capacity(window)
+    opening, closing = (np.array(ids, dtype=np.int32) for ids in (special.opening, special.closing))
     return [
         (
-            [*special.opening, *tokens[part.start : part.end].tolist(), *special.closing],
-            np.arange(part.keep_start, part.keep_end) - part.start + len(special.opening),
+            np.concatenate([opening, tokens[part.start : part.end], closing]),
+            np.arange(part.keep_start, part.keep_end) - part.start + len(opening),
         )
         for tokens in np.split(example.tokens, example.cuts)
         for part in plan_windows(len(tokens), capacity, min(context, capacity // 4))

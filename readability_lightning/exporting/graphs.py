@@ -1,5 +1,6 @@
-"""A network as two ONNX graphs: the backbone on one window, and the head on one document."""
+"""A network as ONNX graphs: the backbone and the weights for pooling on one window, and the head on one document."""
 
+import shutil
 import warnings
 from dataclasses import replace
 from pathlib import Path
@@ -15,10 +16,12 @@ from readability_lightning.core.errors import Failure, first_line, out_of_memory
 from readability_lightning.data.windows import frame
 from readability_lightning.nn.batch import Members
 from readability_lightning.nn.families import traceable
-from readability_lightning.nn.network import Network
-from readability_lightning.scoring.onnx import BACKBONE, HEAD, head_inputs, window_inputs
+from readability_lightning.nn.network import Network, PoolingNetwork
+from readability_lightning.scoring.onnx import BACKBONE, HEAD, TOKENS, head_inputs, window_inputs
 
 OPSET = 20
+LARGEST_FILE = 1.9e9
+"""Bytes of weights. An ONNX file holds 2 GB."""
 
 
 class _Backbone(nn.Module):
@@ -30,12 +33,23 @@ class _Backbone(nn.Module):
         return self.network.backbone.read(ids, mask if self.masked else None, self.network.across_layers)[0]
 
 
+class _Tokens(nn.Module):
+    def __init__(self, network: PoolingNetwork) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, states: Tensor) -> tuple[Tensor, Tensor]:
+        return self.network.across_tokens.log_weights(states), self.network.read_tokens(states)
+
+
 class _Head(nn.Module):
+    """Takes one vector a unit if the network pools, and otherwise one a token."""
+
     def __init__(self, network: Network, example: Example) -> None:
         super().__init__()
         self.network, self.batch, self.names = network, network.collate([example]), list(head_inputs(example))
 
-    def forward(self, states: Tensor, *inputs: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, vectors: Tensor, *inputs: Tensor) -> tuple[Tensor, ...]:
         given = dict(zip(self.names, inputs, strict=True))
         batch = replace(
             self.batch,
@@ -44,7 +58,9 @@ class _Head(nn.Module):
             },
             features={name: given[f"features.{name}"] for name in self.batch.features},
         )
-        return self.network.read_units(states, batch), self.network.read_tokens(states)
+        if isinstance(self.network, PoolingNetwork):
+            return (self.network.read_pooled(vectors, batch),)
+        return self.network.read_units(vectors, batch), self.network.read_tokens(vectors)
 
 
 def windows_of(network: Network, example: Example) -> list[dict[str, Any]]:
@@ -56,7 +72,7 @@ def windows_of(network: Network, example: Example) -> list[dict[str, Any]]:
 
 def write_graphs(network: Network, example: Example, folder: Path) -> None:
     """Tracing follows one example, so the caller must check the graphs on others."""
-    backbone, head = network.cpu().backbone, _Head(network, example)
+    backbone, head = network.backbone, _Head(network, example)
     # DeBERTa v1's trace holds only up to the traced length, so the window is a full one.
     full = np.resize(example.tokens, network.blueprint.tokenizer.special.capacity(backbone.window))
     window = windows_of(network, replace(example, tokens=full, cuts=()))[0]
@@ -65,12 +81,19 @@ def write_graphs(network: Network, example: Example, folder: Path) -> None:
             _trace(_Backbone(network, bool(backbone.family.fixed_padding)), window, 1, ["states"], folder / BACKBONE)
         except Failure:  # causal families trace only with one
             _trace(_Backbone(network, masked=True), window, 1, ["states"], folder / BACKBONE)
-    graph = onnx.load(folder / BACKBONE)
-    onnx.helper.set_model_props(graph, {"window": str(backbone.window), "multiple": str(backbone.multiple)})
-    save_graph(graph, folder / BACKBONE)
+    facts = {"window": str(backbone.window), "multiple": str(backbone.multiple)}
     with torch.no_grad():
-        inputs = {"states": network.states(head.batch).numpy()} | head_inputs(example)
-    _trace(head, inputs, 0, ["values", "by_token"], folder / HEAD)
+        states = network.states(head.batch)
+        if isinstance(network, PoolingNetwork):
+            facts["pooled_range"] = network.pooled_range
+            _trace(_Tokens(network), {"states": states.numpy()}, 0, ["log_weights", "by_token"], folder / TOKENS)
+            vectors, outputs = {"pooled": network.pool(states, head.batch).numpy()}, ["values"]
+        else:
+            vectors, outputs = {"states": states.numpy()}, ["values", "by_token"]
+    _trace(head, vectors | head_inputs(example), 0, outputs, folder / HEAD)
+    graph = onnx.load(folder / BACKBONE)
+    onnx.helper.set_model_props(graph, facts)
+    save_graph(graph, folder / BACKBONE)
 
 
 def _trace(module: nn.Module, inputs: dict[str, Any], free_axis: int, outputs: list[str], path: Path) -> None:
@@ -95,8 +118,10 @@ def _trace(module: nn.Module, inputs: dict[str, Any], free_axis: int, outputs: l
 
 
 def save_graph(graph: onnx.ModelProto, path: Path) -> None:
-    """ONNX's file holds 2 GB, so larger weights go in a file beside it."""
+    """Weights too large for the graph's file go in a file beside it."""
     weights = path.with_suffix(".data")
     weights.unlink(missing_ok=True)  # ONNX would append to it
-    large = sum(len(tensor.raw_data) for tensor in graph.graph.initializer) > 1.9e9
+    large = sum(len(tensor.raw_data) for tensor in graph.graph.initializer) > LARGEST_FILE
     onnx.save(graph, path, save_as_external_data=large, location=weights.name)
+    if large:
+        shutil.copymode(path, weights)  # ONNX lets only the owner read it

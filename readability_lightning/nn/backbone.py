@@ -17,6 +17,9 @@ from readability_lightning.nn.families import depth_outside_layers, family_of, l
 CPU_PASS = (2048, 64)
 ACCELERATOR_PASS = (16384, 4096)
 
+AcrossLayers = Callable[[list[Tensor]], Tensor]
+"""From every layer's states to one state a token."""
+
 
 class Backbone(nn.Module):
     def __init__(self, model: Any, window: int, pad: int) -> None:
@@ -30,22 +33,27 @@ class Backbone(nn.Module):
             states = self._probe()
         self.state_count, self.width = len(states), states[-1].shape[-1]
 
-    def forward(self, batch: Batch, across_layers: Callable[[list[Tensor]], Tensor] | None = None) -> Tensor:
+    def forward(self, batch: Batch, across_layers: AcrossLayers | None = None) -> Tensor:
         """(T, H) float32 states of the last layer, or of `across_layers` applied to every layer's."""
         starts: list[int] = []
         parts, total = [], 0
+        for _, states in self.in_passes(batch, across_layers):
+            parts.append(states.flatten(0, 1))
+            starts.extend(range(total, total + len(parts[-1]), states.shape[1]))
+            total += len(parts[-1])
+        index = torch.tensor(starts, device=batch.input_ids.device)[batch.token_window] + batch.token_position
+        return torch.cat(parts).index_select(0, index)
+
+    def in_passes(self, batch: Batch, across_layers: AcrossLayers | None) -> Iterator[tuple[int, Tensor]]:
+        """A few windows at a time: the first one's position in the batch, and their (W, L, H) states."""
         for first, last, width in self._passes(batch):
             ids = batch.input_ids[first:last, :width]
             ids = nn.functional.pad(ids, (0, width - ids.shape[1]), value=self.pad)
             lengths = torch.tensor(batch.lengths[first:last], device=ids.device)
             mask = (torch.arange(width, device=ids.device) < lengths[:, None]).long()
-            parts.append(self.read(ids, mask, across_layers).flatten(0, 1))
-            starts.extend(range(total, total + ids.numel(), width))
-            total += ids.numel()
-        index = torch.tensor(starts, device=batch.input_ids.device)[batch.token_window] + batch.token_position
-        return torch.cat(parts).index_select(0, index)
+            yield first, self.read(ids, mask, across_layers)
 
-    def read(self, ids: Tensor, mask: Tensor | None, across_layers: Callable[[list[Tensor]], Tensor] | None) -> Tensor:
+    def read(self, ids: Tensor, mask: Tensor | None, across_layers: AcrossLayers | None) -> Tensor:
         """One pass: (W, L) → (W, L, H)."""
         states = self._states(ids, mask, every_layer=across_layers is not None)
         return across_layers(states) if across_layers else states[-1]

@@ -51,6 +51,20 @@ class Batch:
         return replace(self, **tree_map_only(Tensor, lambda tensor: tensor.to(device, **options), vars(self)))
 
 
+class ByWindow:
+    """Finds some of a batch's tokens in the states of a few of its windows."""
+
+    def __init__(self, batch: Batch, tokens: Tensor) -> None:
+        self._window, self._order = batch.token_window[tokens].sort(stable=True)
+        self._position = batch.token_position[tokens[self._order]]
+        self._starts = [0, *self._window.bincount(minlength=len(batch.lengths)).cumsum(0).tolist()]
+
+    def pick(self, first: int, states: Tensor) -> tuple[Tensor, Tensor]:
+        """From the (W, L, H) states of the windows from `first` on: (N,) positions in `tokens`, and (N, H) states."""
+        here = slice(self._starts[first], self._starts[first + len(states)])
+        return self._order[here], states[self._window[here] - first, self._position[here]]
+
+
 def collate(examples: Sequence[Example], special: SpecialTokens, window: int, context: int) -> Batch:
     windows, kept = zip(*(part for e in examples for part in frame(e, special, window, context)), strict=True)
     order = np.argsort([-len(ids) for ids in windows], kind="stable")

@@ -9,8 +9,7 @@ from torch import Tensor, nn
 
 from readability_lightning.core.task import Blueprint
 from readability_lightning.nn.batch import Batch
-from readability_lightning.nn.network import Network, full_precision
-from readability_lightning.nn.pooling import mean_pool
+from readability_lightning.nn.network import PoolingNetwork, full_precision
 
 
 class _Projection(nn.Linear):
@@ -19,7 +18,7 @@ class _Projection(nn.Linear):
             return super().forward(torch.cat(layers, dim=-1))
 
 
-class FrozenEncoder(Network):
+class FrozenEncoder(PoolingNetwork):
     """Its "predictions" are vectors: every layer's states side by side, averaged over a unit's tokens."""
 
     tokens_per_batch: ClassVar[int] = 2048
@@ -29,13 +28,13 @@ class FrozenEncoder(Network):
         self.across_layers = partial(torch.cat, dim=-1)
 
     def projected(self, weight: np.ndarray, bias: np.ndarray) -> Self:
-        """Give linear heads' margins instead. Applied before the mean, they keep a long text's states small."""
+        """Give linear heads' margins instead. They apply before the mean, so that each token has its own."""
         self.across_layers = _Projection(*reversed(weight.shape)).requires_grad_(False)
         self.across_layers.load_state_dict({"weight": torch.from_numpy(weight), "bias": torch.from_numpy(bias)})
         return self
 
-    def read_units(self, states: Tensor, batch: Batch) -> Tensor:
-        return mean_pool(states, batch.members["text"])
+    def read_pooled(self, pooled: Tensor, batch: Batch) -> Tensor:
+        return pooled
 
     def read_tokens(self, states: Tensor) -> Tensor:
         return states

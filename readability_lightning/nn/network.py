@@ -2,7 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -12,8 +12,9 @@ from torch import Tensor, nn
 
 from readability_lightning.core.corpus import Example
 from readability_lightning.core.task import Blueprint, Task
-from readability_lightning.nn.backbone import Backbone
-from readability_lightning.nn.batch import Batch, collate
+from readability_lightning.nn.backbone import AcrossLayers, Backbone
+from readability_lightning.nn.batch import Batch, ByWindow, collate
+from readability_lightning.nn.pooling import AttentionPooling, MeanPooling, RunningMean
 from readability_lightning.nn.pretrained import empty_model
 from readability_lightning.runs.atomic import replacing, write_json
 from readability_lightning.runs.blueprint import load_blueprint, save_blueprint
@@ -46,8 +47,8 @@ class Network(Trunk, ABC):
 
     def __init__(self, model: Any, blueprint: Blueprint) -> None:
         super().__init__(model, blueprint)
-        self.across_layers: Callable[[list[Tensor]], Tensor] | None = None
-        """From every layer's states to one state a token. None takes the last layer's."""
+        self.across_layers: AcrossLayers | None = None
+        """None takes the last layer's states."""
 
     def states(self, batch: Batch) -> Tensor:
         """(T, H)"""
@@ -73,6 +74,46 @@ class Network(Trunk, ABC):
 
     def settle(self) -> None:
         """Recompute any constant that depends on the weights. Called before validating or saving."""
+
+
+class PoolingNetwork(Network):
+    """A network whose head reads one vector a unit: a mean of its tokens' states, plain or weighted.
+
+    The means are added up pass by pass when scoring, so a long document's states are never all in memory.
+    """
+
+    def __init__(self, model: Any, blueprint: Blueprint) -> None:
+        super().__init__(model, blueprint)
+        self.across_tokens: MeanPooling | AttentionPooling = MeanPooling()
+        self.pooled_range = "text"
+        """Which of an example's `ranges` is pooled."""
+
+    @abstractmethod
+    def read_pooled(self, pooled: Tensor, batch: Batch) -> Tensor:
+        """(U, H) → (U, K) predictions on the labels' own scale."""
+
+    def pool(self, states: Tensor, batch: Batch) -> Tensor:
+        """(T, H) → (U, H)."""
+        return self.across_tokens(states, batch.members[self.pooled_range])
+
+    def read_units(self, states: Tensor, batch: Batch) -> Tensor:
+        return self.read_pooled(self.pool(states, batch), batch)
+
+    def answer(self, batch: Batch, detail: bool) -> tuple[Tensor, Tensor]:
+        members, text = batch.members[self.pooled_range], batch.members["text"].token
+        pooled, detailed = ByWindow(batch, members.token), ByWindow(batch, text) if detail else None
+        for first, states in self.backbone.in_passes(batch, self.across_layers):
+            with full_precision(states):
+                if first == 0:  # the widths are known only now
+                    means = RunningMean(len(members.sizes), states)
+                    by_token = states.new_empty(len(text) if detail else 0, self.read_tokens(states[0, :1]).shape[1])
+                places, picked = pooled.pick(first, states)
+                means.add(picked, self.across_tokens.log_weights(picked), members.unit[places])
+                if detailed:
+                    places, picked = detailed.pick(first, states)
+                    by_token[places] = self.read_tokens(picked)
+        with full_precision(by_token):
+            return self.read_pooled(means.result(), batch), by_token
 
 
 def full_precision(states: Tensor) -> torch.autocast:

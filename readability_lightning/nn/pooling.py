@@ -38,6 +38,18 @@ def mean_pool(states: Tensor, members: Members) -> Tensor:
     return _sum_by_unit(states.index_select(0, members.token), members) / members.sizes[:, None]
 
 
+class MeanPooling(nn.Module):
+    """The mean of each unit's tokens."""
+
+    def log_weights(self, states: Tensor) -> Tensor:
+        """(T, H) → (T,)."""
+        return torch.zeros_like(states[:, 0])
+
+    def forward(self, states: Tensor, members: Members) -> Tensor:
+        """(T, H) → (U, H)."""
+        return mean_pool(states, members)
+
+
 class AttentionPooling(nn.Module):
     """A mean of each unit's tokens, weighted by the softmax of a learned score. It starts as the plain mean."""
 
@@ -47,11 +59,41 @@ class AttentionPooling(nn.Module):
         self.score = nn.Linear(hidden, 1, bias=False)
         nn.init.zeros_(self.score.weight)
 
+    def log_weights(self, states: Tensor) -> Tensor:
+        """(T, H) → (T,)."""
+        return self.score(self.hidden(states).tanh())[:, 0]
+
     def forward(self, states: Tensor, members: Members) -> Tensor:
         """(T, H) → (U, H)."""
         states = states.index_select(0, members.token)
-        scores = self.score(self.hidden(states).tanh())[:, 0]
+        scores = self.log_weights(states)
         peaks = scores.new_full(members.sizes.shape, -torch.inf)
         peaks = peaks.scatter_reduce(0, members.unit, scores.detach(), "amax")
         weights = (scores - peaks[members.unit]).exp()[:, None]
         return _sum_by_unit(weights * states, members) / _sum_by_unit(weights, members)
+
+
+class RunningMean:
+    """Each unit's weighted mean of token states that arrive in parts.
+
+    Weights are kept relative to the unit's largest so far, so that none overflows.
+    """
+
+    def __init__(self, units: int, like: Tensor) -> None:
+        self._peaks = like.new_full((units,), -torch.inf)
+        self._weights, self._sums = like.new_zeros(units, 1), like.new_zeros(units, like.shape[-1])
+
+    def add(self, states: Tensor, log_weights: Tensor, unit: Tensor) -> None:
+        """(N, H), (N,), and (N,) the unit of each state."""
+        units, among = unit.unique(return_inverse=True)
+        peaks = self._peaks[units].scatter_reduce(0, among, log_weights, "amax")
+        rescale, weights = (self._peaks[units] - peaks).exp()[:, None], (log_weights - peaks[among]).exp()[:, None]
+        for totals, terms in ((self._sums, weights * states), (self._weights, weights)):
+            # The part is summed first, since float32 loses a small term that is added to a large total.
+            part = terms.new_zeros(len(units), terms.shape[1]).index_add(0, among, terms)
+            totals[units] = totals[units] * rescale + part
+        self._peaks[units] = peaks
+
+    def result(self) -> Tensor:
+        """(U, H)"""
+        return self._sums / self._weights

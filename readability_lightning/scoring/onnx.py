@@ -5,10 +5,11 @@ text's int8 score independent of the texts around it.
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnxruntime
@@ -19,7 +20,9 @@ from readability_lightning.core.task import Blueprint
 from readability_lightning.data.windows import frame, members
 from readability_lightning.runs.stored import reading
 
-BACKBONE, HEAD = "backbone.onnx", "head.onnx"
+BACKBONE, TOKENS, HEAD = "backbone.onnx", "tokens.onnx", "head.onnx"
+"""A network's graphs. With `TOKENS`, which weighs tokens for pooling, the head reads one vector a unit. Without it, the
+head reads all of a document's states."""
 
 
 def cores() -> int:
@@ -28,18 +31,19 @@ def cores() -> int:
     return (int(given) if given.isdigit() else 0) or available
 
 
-def open_session(path: Path) -> onnxruntime.InferenceSession:
+def open_session(path: Path, reuse_memory: bool = True) -> onnxruntime.InferenceSession:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4
     options.enable_mem_pattern = False  # it would keep a plan for every length
+    options.enable_cpu_mem_arena = reuse_memory
     with reading(path):
         return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
 
-def window_inputs(ids: list[int], multiple: int, pad: int) -> dict[str, np.ndarray]:
-    padding = -len(ids) % multiple
-    return {"ids": np.array([ids + [pad] * padding]), "mask": np.array([[1] * len(ids) + [0] * padding])}
+def window_inputs(ids: np.ndarray, multiple: int, pad: int) -> dict[str, np.ndarray]:
+    row, padding = ids.astype(np.int64)[None], [(0, 0), (0, -len(ids) % multiple)]
+    return {"ids": np.pad(row, padding, constant_values=pad), "mask": np.pad(np.ones_like(row), padding)}
 
 
 def head_inputs(example: Example) -> dict[str, np.ndarray]:
@@ -55,30 +59,99 @@ def run_graph(session: Any, inputs: dict[str, np.ndarray], outputs: list[str] | 
     return list(session.run(outputs, {wanted.name: inputs[wanted.name] for wanted in session.get_inputs()}))
 
 
+class _Window(NamedTuple):
+    example: Example
+    ids: np.ndarray
+    kept: np.ndarray
+    """Positions in `ids`."""
+    start: int
+    """The first kept token's position in the document."""
+
+
+class _Pooled(NamedTuple):
+    """One window's part in the pooling of the U units that it overlaps."""
+
+    units: np.ndarray
+    """(U,)"""
+    log_weights: np.ndarray
+    """(U,) of all the unit's tokens in this window together."""
+    means: np.ndarray
+    """(U, H)"""
+    by_token: np.ndarray
+    """(kept tokens, K)"""
+
+
 class OnnxNetwork:
     def __init__(self, folder: Path, blueprint: Blueprint) -> None:
-        self._backbone, self._head = open_session(folder / BACKBONE), open_session(folder / HEAD)
+        self._backbone = open_session(folder / BACKBONE)
+        self._tokens = open_session(folder / TOKENS) if (folder / TOKENS).exists() else None
+        self._head = open_session(folder / HEAD, reuse_memory=False)  # it would keep what the longest document needed
         facts = self._backbone.get_modelmeta().custom_metadata_map
         self._window, self._multiple, self._blueprint = int(facts["window"]), int(facts["multiple"]), blueprint
-
-    def _states(self, window: tuple[list[int], np.ndarray]) -> np.ndarray:
-        ids, kept = window
-        inputs = window_inputs(ids, self._multiple, self._blueprint.tokenizer.special.pad)
-        return run_graph(self._backbone, inputs)[0][kept]
+        self._pooled_range = facts.get("pooled_range", "")
 
     def infer(self, examples: list[Example], detail: bool, bar: tqdm) -> Iterator[Result]:
-        special, context = self._blueprint.tokenizer.special, self._blueprint.settings.window_context
-        pool, group = ThreadPoolExecutor(cores()), 32 * cores()
+        read: Any = self._pool if self._tokens else self._states
+        finish = self._from_pooled if self._tokens else self._from_states
+        threads, group = ThreadPoolExecutor(cores()), 32 * cores()
         try:
             for start in range(0, len(examples), group):
                 documents = examples[start : start + group]
-                windows = [frame(example, special, self._window, context) for example in documents]
-                states = pool.map(self._states, [window for parts in windows for window in parts])
-                for example, parts in zip(documents, windows, strict=True):
-                    inputs = head_inputs(example) | {"states": np.concatenate([next(states) for _ in parts])}
-                    values, by_token = run_graph(self._head, inputs)
+                windows = [self._windows(example) for example in documents]
+                parts = threads.map(read, [window for own in windows for window in own])
+                for example, own in zip(documents, windows, strict=True):
+                    inputs = head_inputs(example)
+                    values, by_token = finish(example, inputs, islice(parts, len(own)))
                     sequences = by_token[inputs["text.token"]] if detail else values[:0]
                     yield Result(example.rows, values, inputs["text.sizes"], sequences)
                     bar.update()
         finally:
-            pool.shutdown(cancel_futures=True)
+            threads.shutdown(cancel_futures=True)
+
+    def _windows(self, example: Example) -> list[_Window]:
+        special, context = self._blueprint.tokenizer.special, self._blueprint.settings.window_context
+        windows, start = [], 0
+        for ids, kept in frame(example, special, self._window, context):
+            windows.append(_Window(example, ids, kept, start))
+            start += len(kept)
+        return windows
+
+    def _states(self, window: _Window) -> np.ndarray:
+        inputs = window_inputs(window.ids, self._multiple, self._blueprint.tokenizer.special.pad)
+        return run_graph(self._backbone, inputs)[0][window.kept]
+
+    def _pool(self, window: _Window) -> _Pooled:
+        states = self._states(window)
+        log_weights, by_token = run_graph(self._tokens, {"states": states})
+        ranges = (window.example.ranges[self._pooled_range] - window.start).clip(0, len(states))
+        units = np.flatnonzero(ranges[:, 0] < ranges[:, 1])
+        totals, means = np.empty(len(units)), np.empty((len(units), states.shape[1]), dtype=np.float32)
+        for index, (start, end) in enumerate(ranges[units]):
+            own = log_weights[start:end].astype(float)
+            totals[index] = np.logaddexp.reduce(own)
+            # Unlike @, einsum starts no threads of its own.
+            means[index] = np.einsum("t,th->h", np.exp(own - totals[index]).astype(np.float32), states[start:end])
+        return _Pooled(units, totals, means, by_token)
+
+    def _from_pooled(self, example: Example, inputs: dict[str, np.ndarray], parts: Iterable[Any]) -> list[np.ndarray]:
+        """(U, K) and (T, K), from each window's `_Pooled`."""
+        totals = np.full(len(example.rows), -np.inf)
+        by_token: list[np.ndarray] = []
+        for part in parts:
+            if not by_token:
+                pooled = np.zeros((len(totals), part.means.shape[1]), dtype=np.float32)
+            totals[part.units] = np.logaddexp(totals[part.units], part.log_weights)
+            share = np.exp(part.log_weights - totals[part.units])[:, None]
+            pooled[part.units] += share * (part.means - pooled[part.units])
+            by_token.append(part.by_token)
+        return [*run_graph(self._head, inputs | {"pooled": pooled}), np.concatenate(by_token)]
+
+    def _from_states(self, example: Example, inputs: dict[str, np.ndarray], parts: Iterable[Any]) -> list[np.ndarray]:
+        """(U, K) and (T, K), from each window's states."""
+        start = 0
+        for part in parts:
+            if not start:
+                states = np.empty((len(example.tokens), part.shape[1]), dtype=np.float32)
+            states[start : start + len(part)] = part
+            start += len(part)
+        return run_graph(self._head, inputs | {"states": states})

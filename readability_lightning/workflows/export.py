@@ -22,7 +22,7 @@ from readability_lightning.runs.claim import claim, working_on
 from readability_lightning.runs.folder import Run
 from readability_lightning.scoring.inputs import reading_settings
 from readability_lightning.scoring.loading import scorer_of
-from readability_lightning.scoring.onnx import BACKBONE, HEAD
+from readability_lightning.scoring.onnx import BACKBONE, HEAD, TOKENS
 from readability_lightning.scoring.scorer import Scorer
 from readability_lightning.scoring.stacked import TREES
 from readability_lightning.workflows.finish import seal
@@ -116,7 +116,9 @@ def _write_network(slot: Slot, corpus: Corpus, graph: Path) -> list[dict[str, np
     blueprint = network.blueprint
     named = replace(blueprint.settings, backbone=_public_name(blueprint.settings.backbone))
     save_blueprint(replace(blueprint, settings=named), slot.folder)
-    shutil.copyfile(graph.with_name(HEAD), slot.folder / HEAD)
+    for name in (TOKENS, HEAD):
+        if graph.with_name(name).exists():
+            shutil.copyfile(graph.with_name(name), slot.folder / name)
     return [windows_of(network, example)[0] for example in examples]
 
 

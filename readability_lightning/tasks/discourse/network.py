@@ -8,8 +8,7 @@ from torch.nn.utils.rnn import pack_sequence, unpack_sequence
 
 from readability_lightning.core.task import Blueprint
 from readability_lightning.nn.batch import Batch
-from readability_lightning.nn.network import Network, full_precision
-from readability_lightning.nn.pooling import mean_pool
+from readability_lightning.nn.network import PoolingNetwork, full_precision
 
 
 class AcrossSpans(nn.Module):
@@ -54,7 +53,7 @@ class LengthPrior(nn.Module):
         return self.GAIN * (lengths @ self.shared + bias + slope * lengths[:, :1])
 
 
-class TaskNetwork(Network):
+class TaskNetwork(PoolingNetwork):
     def __init__(self, model: Any, blueprint: Blueprint) -> None:
         super().__init__(model, blueprint)
         settings, facts, width = blueprint.settings, blueprint.facts, self.backbone.width
@@ -72,19 +71,19 @@ class TaskNetwork(Network):
 
     def forward(self, batch: Batch) -> Tensor:
         """(S, U, K) logits, for S dropout samples in training and one otherwise."""
-        return self._logits(self.states(batch), batch)
-
-    def _logits(self, states: Tensor, batch: Batch) -> Tensor:
+        states = self.states(batch)
         with full_precision(states):
-            spans = mean_pool(states, batch.members[self.pooled_range])
-            if self.across_spans:
-                spans = self.across_spans(spans, batch)
-            samples = self.blueprint.settings.dropout_samples if self.training else 1
-            logits = self.output(self.dropout(spans.expand(samples, -1, -1)))
-            return logits + self.length_prior(batch) if self.length_prior else logits
+            return self._logits(self.pool(states, batch), batch)
 
-    def read_units(self, states: Tensor, batch: Batch) -> Tensor:
-        return self._logits(states, batch)[0].softmax(-1)
+    def _logits(self, spans: Tensor, batch: Batch) -> Tensor:
+        if self.across_spans:
+            spans = self.across_spans(spans, batch)
+        samples = self.blueprint.settings.dropout_samples if self.training else 1
+        logits = self.output(self.dropout(spans.expand(samples, -1, -1)))
+        return logits + self.length_prior(batch) if self.length_prior else logits
+
+    def read_pooled(self, pooled: Tensor, batch: Batch) -> Tensor:
+        return self._logits(pooled, batch)[0].softmax(-1)
 
     def read_tokens(self, states: Tensor) -> Tensor:
         return self.output(states).softmax(-1)

@@ -8,8 +8,8 @@ from torch import Tensor, nn
 
 from readability_lightning.core.task import Blueprint
 from readability_lightning.nn.batch import Batch
-from readability_lightning.nn.network import Network, full_precision
-from readability_lightning.nn.pooling import AttentionPooling, LayerPooling, mean_pool
+from readability_lightning.nn.network import PoolingNetwork, full_precision
+from readability_lightning.nn.pooling import AttentionPooling, LayerPooling
 from readability_lightning.tasks.readability.encoding import whole_text
 from readability_lightning.tasks.readability.settings import BIN_LOSSES
 
@@ -21,7 +21,7 @@ class Output(NamedTuple):
     """(U, bins), if a loss uses them."""
 
 
-class TaskNetwork(Network):
+class TaskNetwork(PoolingNetwork):
     offset: Tensor
     """Added to the head's output outside training, so that the benchmark needs no second pass."""
 
@@ -32,7 +32,8 @@ class TaskNetwork(Network):
         if settings.layer_pooling != "last":
             self.across_layers = LayerPooling(settings.layer_pooling, self.backbone.state_count)
             width *= self.across_layers.widening
-        self.across_tokens = AttentionPooling(width) if settings.token_pooling == "attention" else mean_pool
+        if settings.token_pooling == "attention":
+            self.across_tokens = AttentionPooling(width)
         self.score = nn.Linear(width, 1)
         # Random weights would start far from the targets where a backbone's states are large.
         nn.init.normal_(self.score.weight, std=0.02 / width**0.5)
@@ -50,7 +51,7 @@ class TaskNetwork(Network):
 
     def _heads(self, states: Tensor, batch: Batch) -> Output:
         with full_precision(states):
-            pooled = self.across_tokens(states, batch.members["text"])
+            pooled = self.pool(states, batch)
             return Output(self.score(pooled)[:, 0], self.bins(pooled) if self.bins else None)
 
     def _anchor(self) -> Tensor:
@@ -70,8 +71,8 @@ class TaskNetwork(Network):
     def _on_scale(self, score: Tensor) -> Tensor:
         return (score + self.offset) * self.deviation + self.mean
 
-    def read_units(self, states: Tensor, batch: Batch) -> Tensor:
-        return self._on_scale(self.score(self.across_tokens(states, batch.members["text"])))
+    def read_pooled(self, pooled: Tensor, batch: Batch) -> Tensor:
+        return self._on_scale(self.score(pooled))
 
     def read_tokens(self, states: Tensor) -> Tensor:
         return self._on_scale(self.score(states))
