@@ -1,6 +1,9 @@
 import json
+import os
 import re
 import shutil
+import sys
+from dataclasses import replace
 from importlib.metadata import packages_distributions, requires
 
 import numpy as np
@@ -12,11 +15,13 @@ import torch
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from processes import finish, start
+from toy_tasks.shouting.network import TaskNetwork as Shouting
 from tqdm import tqdm
 
 import readability_lightning as rl
-from readability_lightning.exporting import int8
+from readability_lightning.exporting import graphs, int8
 from readability_lightning.exporting.graphs import windows_of, write_graphs
+from readability_lightning.learners.trees import Trees
 from readability_lightning.scoring.onnx import BACKBONE, OnnxNetwork, open_session
 from readability_lightning.tasks.readability.encoding import whole_text
 from readability_lightning.workflows import export
@@ -146,10 +151,69 @@ def test_an_export_that_differs_is_not_kept(probed, cli, tmp_path, monkeypatch):
     assert not (tmp_path / "x").exists()
 
 
+@pytest.fixture(scope="module")
+def stacked(probed, tmp_path_factory):
+    return rl.stack(probed("discourse"), out=tmp_path_factory.mktemp("stacked") / "run")
+
+
+@pytest.mark.parametrize("quantised", [False, True])
+def test_trees_that_jump_at_a_rounding_difference_still_export(quantised, stacked, probed, tmp_path, monkeypatch):
+    def jumping(trees, features, values):
+        last_bit = values[:, :1].astype(np.float32).view(np.int32) % 2
+        return np.where(last_bit, values, values[:, ::-1])
+
+    run = rl.blend([stacked, probed("discourse")], out=tmp_path / "blend", weights="equal") if quantised else stacked
+    monkeypatch.setattr(Trees, "predict", jumping)
+    check = rl.export(run, out=tmp_path / "export", int8=quantised).manifest["check"]
+    assert check["network_drift"] < (0.05 if quantised else 1e-4)
+    assert check["drift"] > 0.1
+    assert check.get("int8_products") == check.get("products")
+
+
+@pytest.mark.parametrize("wrong", ["read_pooled", "read_tokens"])
+def test_a_stack_with_a_wrong_graph_is_refused(wrong, stacked, tmp_path, monkeypatch):
+    def spoilt(network, *args):
+        setattr(network, wrong, lambda vectors, *_: 0.5 * vectors)
+        write_graphs(network, *args)
+        delattr(network, wrong)
+
+    monkeypatch.setattr(export, "write_graphs", spoilt)
+    with pytest.raises(rl.Failure, match="differs from its run"):
+        rl.export(stacked, out=tmp_path / "export")
+
+
+def test_a_head_that_reads_every_state_exports(parts, tmp_path):
+    """So does the head of every export without a tokens.onnx."""
+    built = parts().network
+    network = Shouting(built.backbone.model, replace(built.blueprint, outputs=3)).eval()
+    traced, *others = (whole_text(np.arange(size) % 80 + 5, np.array([0])) for size in (40, 1, 300))
+    write_graphs(network, traced, tmp_path)
+    results = OnnxNetwork(tmp_path, network.blueprint).infer(others, True, tqdm(disable=True))
+    for example, result in zip(others, results, strict=True):
+        values, by_token = network.answer(network.collate([example]), detail=True)
+        np.testing.assert_allclose(result.values, values.detach(), atol=1e-5)
+        np.testing.assert_allclose(result.sequences, by_token.detach(), atol=1e-5)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no umask")
+def test_every_file_has_the_users_permissions(probed, tmp_path, monkeypatch):
+    monkeypatch.setattr(graphs, "LARGEST_FILE", 0)
+    run, before = probed(), os.umask(0o027)
+    try:
+        rl.export(run, out=tmp_path / "export")
+    finally:
+        os.umask(before)
+    modes = {path.name: path.stat().st_mode & 0o777 for path in tmp_path.rglob("[!.]*.*")}
+    assert "backbone.data" in modes
+    assert set(modes.values()) == {0o640}
+
+
 def test_what_an_export_cannot_do_is_refused(small, trained, cli, tmp_path):
     assert "int8: was True" in cli("export", trained().path, "--out", small.path, status=2).err
     assert "--data.path" in cli("export", trained().path, "--out", tmp_path, "--data.path=absent.csv", status=2).err
     assert "on the CPU" in cli("score", small.path, "x.csv", "--device=cuda", status=2).err
+    with pytest.raises(rl.UserError, match="For --precision bf16-mixed, name the run"):
+        rl.load(small, precision="bf16-mixed")
     for command in ("export", "stack", "report"):
         assert "is an export" in cli(command, small.path, "--out", tmp_path / "x.html", status=2).err
     assert not any(tmp_path.iterdir())

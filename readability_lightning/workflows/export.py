@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from readability_lightning.core.corpus import Corpus
-from readability_lightning.core.errors import Failure, UserError, first_line, out_of_memory, require
+from readability_lightning.core.errors import Failure, UserError, require
 from readability_lightning.core.progress import progress_bar
 from readability_lightning.data.tables import PathLike
 from readability_lightning.exporting import int8 as quantisation
 from readability_lightning.exporting.card import model_card, requirements
+from readability_lightning.exporting.comparison import Comparison
 from readability_lightning.exporting.graphs import windows_of, write_graphs
 from readability_lightning.exporting.mirror import Slot, manifest_of, mirror
 from readability_lightning.runs import lineage
@@ -23,6 +24,7 @@ from readability_lightning.runs.folder import Run
 from readability_lightning.scoring.inputs import reading_settings
 from readability_lightning.scoring.loading import scorer_of
 from readability_lightning.scoring.onnx import BACKBONE, HEAD, TOKENS
+from readability_lightning.scoring.runtime import FLOAT32
 from readability_lightning.scoring.scorer import Scorer
 from readability_lightning.scoring.stacked import TREES
 from readability_lightning.workflows.finish import seal
@@ -30,7 +32,7 @@ from readability_lightning.workflows.finish import seal
 CHECKED, CALIBRATING = 48, 6
 """Documents on which the export is compared with its source, and others on which int8 is calibrated."""
 FLOAT_DRIFT, INT8_DRIFT = 0.005, 0.05
-"""The most by which it may differ: a root mean square, as a share of the spread of the source's predictions."""
+"""The most by which its networks may differ: a root mean square, as a share of the spread of their predictions."""
 SHARES = (1.0, 0.75, 0.5, 0.25)
 """Of the matrix products, to try in int8."""
 
@@ -45,7 +47,7 @@ def export(run: PathLike, *, out: PathLike, int8: bool = False, data: dict[str, 
         data: Rows to check on, if the training table has moved: --data.path FILE. They need no labels.
     """
     target = Run(Path(out).expanduser())
-    source = scorer_of(lineage.open_parent(run, target))
+    source = scorer_of(lineage.open_parent(run, target), "cpu", FLOAT32)  # a GPU's float32 may be TF32
     trained = source.run.config["data"]
     plan = manifest_of(source) | {"stage": {"int8": int8, "source": lineage.digest(source.run)}, "data_hash": None}
     columns = {
@@ -88,19 +90,20 @@ def _build(source: Scorer, target: Run, checked: Corpus, calibrating: Corpus, in
             windows = _write_network(slot, calibrating, graph)
             products.append(quantisation.calibrate(graph, windows) if int8 else {})
             bar.update()
-    expected, refused = source.values(checked), []
+    comparison, refused = Comparison(source, checked), []
     for share in (*SHARES, 0) if int8 else (0,):
         count = sum(
             quantisation.quantise(graph, calibrated, share, slot.folder / BACKBONE)
             for slot, graph, calibrated in zip(slots, floats, products, strict=True)
         )
-        check = _compare(target, checked, expected)
+        check: dict[str, Any] = comparison.of_networks(target)
         if check["drift"] <= (INT8_DRIFT if share else FLOAT_DRIFT):
             break
         refused.append([share, check["drift"]])
     else:
         shutil.rmtree(target.path)
         raise Failure(f"The export differs from its run by {check['drift']:.1%}, so none is kept. Score with the run.")
+    check = comparison.record(target, check)
     if int8:
         check |= {"int8_products": count, "products": sum(map(len, products)), "refused": refused}
     _describe(source, target, slots, check)
@@ -124,23 +127,6 @@ def _write_network(slot: Slot, corpus: Corpus, graph: Path) -> list[dict[str, np
 
 def _public_name(backbone: str) -> str:
     return Path(backbone).name if Path(backbone).is_absolute() else backbone
-
-
-def _compare(target: Run, corpus: Corpus, expected: np.ndarray) -> dict[str, Any]:
-    try:
-        differences = scorer_of(target).values(corpus) - expected
-    except Exception as error:  # ONNX Runtime's share no base class
-        if out_of_memory(error):
-            raise
-        raise Failure(f"The exported network does not run: {first_line(error)}\nScore with the run.") from error
-    spread = max(np.sqrt(expected.var(0).mean()), 1e-3 * np.abs(expected).max())  # a model may predict one value
-    words = [len(corpus.texts[document].split()) for document in corpus.documents()]
-    return {
-        "rows": len(corpus),
-        "words": [min(words), max(words)],
-        "drift": float(np.sqrt(np.mean(differences**2)) / spread),
-        "largest": float(np.abs(differences).max()),
-    }
 
 
 def _describe(source: Scorer, target: Run, slots: list[Slot], check: dict[str, Any]) -> None:
