@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from rapidfuzz import fuzz
 
 from readability_lightning.core.task import Blueprint
 from readability_lightning.data.prose import paragraph_breaks
@@ -52,6 +53,50 @@ def test_an_absent_span_is_not_placed():
 
 def test_offsets_choose_between_repeats_even_when_slightly_off():
     assert place_spans("no. yes. no. yes.", ["no."], [(8, 11)]) == [(9, 12)]
+
+
+def numbered_spans(count):
+    random = np.random.default_rng(count)
+    words = ["cars", "pollute", "because", "people", "drive", "to", "school", "every", "day", "buses", "cost", "less"]
+    return [f"Point {number} is that {' '.join(random.choice(words, 9))}." for number in range(count)]
+
+
+@pytest.mark.parametrize("count", [30, 400])
+def test_many_inexact_spans_are_each_compared_with_a_few_places(count, monkeypatch):
+    real, compared = fuzz.partial_ratio_alignment, []
+    monkeypatch.setattr(fuzz, "partial_ratio_alignment", lambda a, b, **k: compared.append(len(b)) or real(a, b, **k))
+    spans, order = numbered_spans(count), np.random.default_rng(0).permutation(count)
+    text = " ".join(spans)
+    found = place(text, *(spans[i].replace("that", "taht") if i % 3 else spans[i] for i in order), "Trains are late.")
+    assert found == [*((at := text.index(spans[i]), at + len(spans[i])) for i in order), None]
+    assert sum(compared) < 1200 * count
+
+
+@pytest.mark.parametrize("span", ["The cat sat on the mat.", "The cat sat on teh mat."])
+def test_each_of_many_equal_spans_gets_its_own_occurrence(span):
+    text = "The cat sat on the mat. " * 600 + "So."
+    assert sorted(place(text, "So.", *[span] * 600)) == [*((24 * i, 24 * i + 23) for i in range(600)), (14400, 14403)]
+
+
+def read_spans(essay, **columns):
+    corpus = TASK.read(read_table(pd.DataFrame(columns).assign(essay=essay, type="Claim")), TASK.data_settings(), False)
+    return corpus.unit_texts(), corpus.units["start"].tolist(), corpus.units["problem"].tolist()
+
+
+def test_a_span_is_found_whatever_its_quotes_and_markup():
+    essay = '<p title="No.">It’s **so** [“ﬁne”](https://example.org/a/long/address).</p><p>**No. Not** mine.</p>'
+    spans = ["""It's so "fine".""", "**No.", "<i>Not mine.</i>", "<br>"]
+    texts, starts, problems = read_spans(essay, text=spans)
+    assert (texts, starts) == (["""It's so "fine".""", "No.", "Not mine.", ""], [0, 17, 21, 0])
+    assert problems == ["", "", "", "the text is empty"]
+    assert read_spans("<p> </p>", text=["No."])[2] == ["the essay is empty"]
+
+
+@pytest.mark.parametrize("columns", [{}, {"text": ["no."]}])
+def test_given_offsets_count_in_the_essay_as_written(columns):
+    essay = '<p style="margin: 0">no. yes. no. yes. no.</p>'
+    start = essay.index("no. yes. no.<")
+    assert read_spans(essay, discourse_start=[start], discourse_end=[start + 3], **columns) == (["no."], [9], [""])
 
 
 def test_single_line_breaks_are_paragraphs_only_without_blank_lines():

@@ -4,6 +4,7 @@ The essay is cut at every span edge and the pieces are tokenised apart. Each spa
 tokens exactly, whatever a tokenizer does with offsets, and text cannot pose as a marker token.
 """
 
+from collections import defaultdict
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -121,17 +122,21 @@ def _encode_essay(text: str, rows: np.ndarray, places: np.ndarray, kinds: np.nda
     encoded = dict(zip(pieces, blueprint.tokenizer.encode([f" {piece}" for piece in pieces.values()]), strict=True))
     tokens: list[int] = []
     opening, closing = np.zeros_like(places), np.zeros_like(places)
+    starting, ending = defaultdict(list), defaultdict(list)
+    for unit, (start, end) in enumerate(places.tolist()):
+        starting[start].append(unit)
+        ending[end].append(unit)
 
     def append(ids: list[int]) -> tuple[int, int]:
         tokens.extend(ids)
         return len(tokens) - len(ids), len(tokens)
 
     for cut in cuts:
-        for unit in np.flatnonzero(places[:, 1] == cut)[::-1]:
+        for unit in reversed(ending[cut]):
             closing[unit] = append(facts["closing"][kinds[unit]])
         if cut in breaks:
             append(facts["paragraph"])
-        for unit in np.flatnonzero(places[:, 0] == cut):
+        for unit in starting[cut]:
             opening[unit] = append(facts["opening"][kinds[unit]])
         if cut in encoded:
             append(encoded[cut].tolist())
