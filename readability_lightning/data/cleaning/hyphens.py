@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 
 from readability_lightning.data.cleaning.edits import Edit
 from readability_lightning.data.prose import LIST_MARKER, paragraph_breaks
@@ -33,29 +32,39 @@ def line_end_hyphens(text: str) -> list[Edit]:
     return sorted(joins)
 
 
-def _typeset_hyphens(text: str) -> Iterator[Edit]:
+def _typeset_hyphens(text: str) -> list[Edit]:
+    """Plain wrapping breaks lines at real hyphens, so a doubtful word is joined only if the text has a sure one."""
     words = Counter(word[0].casefold() for word in _WORD.finditer(text))
     frequencies = _frequencies(words)
+    joins, typeset = [], False
     for cut in _CUT.finditer(text):
         last = _LAST_WORD.search(text, max(0, cut.start() - 40), cut.start())
         assert last
         if cut[1][0].isupper() and not (last[0] + cut[1]).isupper():
             continue
         head, tail = last[0].casefold(), cut[1].casefold()
-        whole, hyphenated = words[head + tail], words[f"{head}-{tail}"]
-        if whole != hyphenated:  # the writer's own spelling elsewhere
-            join = whole > hyphenated
+        if words[head + tail] != words[f"{head}-{tail}"]:  # the writer's own spelling elsewhere
+            likely = sure = words[head + tail] > words[f"{head}-{tail}"]
+        elif text[last.start() - 1] == "-" and min(frequencies.get(part, 0) for part in (head, tail)) > 1e-4:
+            continue  # day-to-/day
         else:
-            join = _is_one_word(head, tail, frequencies, must_be_known=bool(_BLANK_LINE.search(cut[0])))
-        if join:
-            yield Edit(*cut.span())
+            likely, sure = _is_one_word(head, tail, frequencies)
+        if sure or (likely and not _BLANK_LINE.search(cut[0])):
+            joins.append(Edit(*cut.span()))
+            typeset = typeset or sure
+    return joins if typeset else []
 
 
-def _is_one_word(head: str, tail: str, frequencies: dict[str, float], must_be_known: bool) -> bool:
+def _is_one_word(head: str, tail: str, frequencies: dict[str, float]) -> tuple[bool, bool]:
+    """Whether that is likely, and whether it is sure."""
     whole, first, second = (frequencies.get(word, 0) for word in (head + tail, head, tail))
-    if whole:  # word lists hold "wellknown" too, but as rarely as a slip
-        return whole > min(first * second * 30, min(first, second) / 300)
-    return not must_be_known and tail not in _CONJUNCTIONS and min(first, second) < 1e-7
+    rarer = min(first, second)
+    if not whole:
+        possible = head != tail and len(head) > 1 and tail not in _CONJUNCTIONS
+        return possible and rarer < 1e-6, possible and not max(first, second)
+    # Word lists hold "wellknown" too, but as rarely as a slip.
+    sure = whole > min(rarer, 1e-5)
+    return sure or (len(head) > 1 and whole > min(first * second * 30, rarer / 100, 5e-6)), sure
 
 
 def _frequencies(words: Counter[str]) -> dict[str, float]:

@@ -30,7 +30,7 @@ _SIGNS = {
 """A text without any of these needs no parser."""
 _INLINE_SIGN = re.compile(r"[*_`~\[\\<]")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|[\r\n])|[^\r\n]+")
-_QUOTE_MARK = re.compile(r"(?:[ \t]*>(?! ?[\d=]))+ ?")
+_QUOTE_MARK = re.compile(r"(?:[ \t]*>(?![\d=]))+ ?")
 _HEADING_MARK = re.compile(r"#+(?:[ \t]+|(?=[\r\n])|$)")
 _CLOSING_MARK = re.compile(r"[ \t]#+(?=\s*$)")
 _CELL_WALL = re.compile(r"(?<!\\)\|")
@@ -126,7 +126,7 @@ def _block_marks(text: str, offset: int, references: dict[str, Any], paragraphs:
                 yield whole(first, first + 1)
                 if end - 1 > first and lines[end - 1].strip().endswith(token.markup):
                     yield whole(end - 1, end)
-            case "blockquote_open":
+            case "blockquote_open" if not _is_wrapped_comparison(lines, first):
                 for line in range(first, end):
                     yield from found(line, _QUOTE_MARK.match(lines[line]))
             case "table_open":
@@ -134,6 +134,11 @@ def _block_marks(text: str, offset: int, references: dict[str, Any], paragraphs:
             case "tr_open":
                 for wall in _CELL_WALL.finditer(lines[first]):
                     yield from found(first, wall, " ")
+
+
+def _is_wrapped_comparison(lines: list[str], line: int) -> bool:
+    """As when "x > 5" is wrapped before the sign."""
+    return line > 0 and lines[line - 1].rstrip()[-1:].isalnum() and not lines[line - 1].startswith("#")
 
 
 def _inline_marks(text: str, offset: int, references: dict[str, Any], ambiguous: list[Edit]) -> Iterator[Edit]:

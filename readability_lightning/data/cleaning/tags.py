@@ -20,7 +20,7 @@ _INLINE = {"a", "b", "code", "em", "font", "i", "mark", "s", "small", "span", "s
 _KNOWN = _BLOCKS | _VOID | _UNSEEN | _INLINE | {"head", "td", "th"}
 
 _TAG = re.compile(r"""<(/?)([a-zA-Z][\w-]*+(?::[\w-]++)?)(?=[\s/>])((?:[^<>"']++|"[^"]*+"|'[^']*+')*+)>""")
-_DECLARATION = re.compile(r"<(?:!doctype|\?xml|!\[(?:if |endif\]))[^<>]*>", re.IGNORECASE)
+_DECLARATION = re.compile(r"<(?:(?:!doctype|\?xml)[^<>]*|!\[(?:if [^<>\]]*|endif)\])>", re.IGNORECASE)
 _HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _ENTITY = re.compile(r"&(?:amp;){0,3}(#\d{1,7};|#[xX][0-9a-fA-F]{1,6};|[a-zA-Z][a-zA-Z0-9]{1,31};)")
 
