@@ -1,13 +1,16 @@
-"""What the training texts were like, so that one far outside them can be flagged."""
+"""What the training texts were like, so that one far outside them, or one that is no real writing, can be flagged."""
 
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 import numpy as np
+
+from readability_lightning.core.padding import Words, has_filler_characters
+from readability_lightning.core.word_order import is_shuffled, learn_unlikely_pairs
 
 _TEXTS, _CHARACTERS = 2000, 5000
 """The most texts, and the most of each, whose letters and words are counted."""
@@ -51,6 +54,8 @@ class Profile:
     common_words: list[str]
     """The most frequent of those that stand in a tenth of the texts."""
     least_common: float
+    unlikely_pairs: dict[str, list[str]] = field(default_factory=dict)
+    """For some common words, those that hardly ever follow them."""
 
     @classmethod
     def learn(cls, texts: Sequence[str]) -> "Profile":
@@ -67,6 +72,7 @@ class Profile:
             least_letters=float(np.quantile([_share(counts, used) for counts in scripts], 0.01)),
             common_words=common,
             least_common=float(np.quantile([_share(counts, common) for counts in words], 0.01)),
+            unlikely_pairs=learn_unlikely_pairs([text[:_CHARACTERS] for text in texts], common),
         )
 
     def warning(self, text: str) -> str:
@@ -76,8 +82,28 @@ class Profile:
             reasons.append(f"much of it is not in the training texts' script ({', '.join(self.scripts)})")
         elif len(words) >= 20 and _share(Counter(words), self.common_words) < 0.5 * self.least_common:
             reasons.append("it has few of the training texts' common words, as in another language")
+        elif is_shuffled(text[:_CHARACTERS], self.unlikely_pairs):
+            reasons.append("its words seem to be in random order")
+        if padding := self._padding(text, is_foreign=bool(reasons)):
+            reasons.append(padding)
         if length < self.least_length / 2:
             reasons.append("far shorter than the training texts")
         if length > self.most_length * 4:
             reasons.append("far longer than the training texts")
         return "; ".join(reasons)
+
+    def _padding(self, text: str, is_foreign: bool) -> str:
+        words = Words(text)
+        if words.are_repeated():
+            return "much of it is repeated word for word"
+        if has_filler_characters(text):
+            return "it is padded with filler characters"
+        # Neither test says anything if the training texts have only common words, or hardly any.
+        monotonous = self.least_common < 0.9 and words.lack_variety()
+        if monotonous or (self.least_common > 0.15 and not is_foreign and words.lack(self.common_words)):
+            return "it is padded with filler words"
+        return ""
+
+
+NO_PROFILE = Profile(0, float("inf"), [], 0, [], 0)
+"""For a run that stored none. It gives the warnings that need no training texts."""
