@@ -1,3 +1,6 @@
+import re
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +8,8 @@ import tiny
 from pages import MARKUP, open_page
 
 import readability_lightning as rl
+from readability_lightning.data.tables import read_table
+from readability_lightning.tasks import get_task
 
 
 def sentence(words, random):
@@ -37,12 +42,32 @@ def test_effects_are_the_differences_that_leaving_a_sentence_out_makes(trained):
     np.testing.assert_allclose([part.value for part in parts], without.mean() - without, atol=1e-5)
 
 
-def test_the_hard_end_of_a_scale_is_learnt(recipe, tmp_path):
-    table = tiny.rated_texts()
+def test_the_weak_end_of_a_scale_is_never_guessed(recipe, cli, tmp_path):
+    table = tiny.rated_texts()  # now long words score high: the texts may be harder, or better
     table.assign(target=5 - table["target"]).to_csv(tmp_path / "grades.csv", index=False)
     run, (text, hard) = rl.probe(recipe()[1], tmp_path / "grades.csv", out=tmp_path / "run"), planted(5, 3)
     (explanation,) = rl.load(run).explain([text])
-    assert (explanation.notes, explanation.parts[0].value > 0) == ({0: hard}, True)
+    values = [part.value for part in explanation.parts]
+    assert (values, explanation.quote(*explanation.parts[-1][:2])) == (sorted(values), hard)
+    assert rl.load(run).explain([text], weak="high")[0].notes == {0: hard}
+    assert rl.load(run).explain([text], weak="low")[0].parts == explanation.parts
+
+    (tmp_path / "draft.txt").write_text(text)
+    shown = cli("score", run.path, tmp_path / "draft.txt", "--explain").out
+    lowering, raising = shown.split("Raises the score:")
+    assert ("Lowers the score:" in lowering, hard in lowering, hard in raising) == (True, False, True)
+    assert not re.search("weak|hard|easi|strong", shown)
+
+
+def test_parts_are_found_in_the_users_own_text(trained):
+    text, hard = planted(4, 2)
+    written = "<p class='a'>\ufeff" + text.replace(" ", "&nbsp;", 3).replace(hard, f"</p><p>[{hard}](a.md)") + "</p>"
+    plain, marked_up = rl.load(trained()).explain([text, written])
+    assert marked_up.text == written
+    assert [marked_up.quote(*part[:2]).replace("&nbsp;", " ") for part in marked_up.parts] == [
+        plain.quote(*part[:2]) for part in plain.parts
+    ]
+    assert [part.value for part in marked_up.parts] == pytest.approx([part.value for part in plain.parts], abs=1e-5)
 
 
 SPANS = ["research proves cat dog research.", "big red sun\n\ndunno hat stuff mom dunno cat.", "okay maybe okay sun."]
@@ -58,6 +83,27 @@ def test_a_weak_span_and_its_weak_words_rank_first(trained, probed, tmp_path):
         assert first.value == pytest.approx(rl.load(run).predict(ESSAY)["Ineffective"][1])
         assert set() < {explanation.quote(*word) for word in first.words} <= {"dunno", "stuff"}
     assert set() < set(rl.load(mix).explain(ESSAY, weak="effective")[0].notes[0].split()) <= {"research", "proves"}
+
+
+def test_spans_and_words_are_found_in_the_users_own_essay(trained):
+    essay = "<h1>&quot;Cat&quot;</h1>" + " ".join(SPANS).replace("dunno", "<b>dun\xadno</b>")
+    (explanation,) = rl.load(trained("discourse")).explain(ESSAY.assign(essay=essay))
+    first = explanation.parts[0]
+    assert explanation.text == essay
+    assert essay[first.start : first.end] == SPANS[1].replace("dunno", "<b>dun\xadno</b>")
+    assert set() < {explanation.quote(*word) for word in first.words} <= {"dun\xadno", "stuff"}
+
+
+def test_the_lowest_of_numbered_classes_is_not_called_weak():
+    task, values = get_task("discourse"), np.array([[0.1, 0.9], [0.8, 0.2], [0.4, 0.6]])
+    corpus = task.read(read_table(ESSAY), task.data_settings(), labelled=False)
+    model = SimpleNamespace(
+        target=SimpleNamespace(columns=["1", "2"]), by_word=lambda _, words: [np.ones((len(w), 2)) for w in words]
+    )
+    (neutral,), (named,) = (task.explain(corpus, values, model, weak) for weak in (None, "2"))
+    listed = [(heading, [part.value for part in parts]) for heading, parts in neutral.highlights()]
+    assert (listed, "weak" in neutral.marks) == ([("likely 1", [0.8]), ("unlikely 1", [0.1, 0.4])], False)
+    assert ([part.value for part in named.parts], named.marks) == ([0.9, 0.6, 0.2], "weakest words")
 
 
 def test_the_terminal_and_a_table_give_the_gist(trained, cli, tmp_path):
@@ -81,6 +127,6 @@ def test_the_page_holds_each_text_whole_and_colours_the_worst_part_most(trained,
         cli("score", trained(task).path, tmp_path / "new.csv", "--explain", "--out", tmp_path / "page.html")
         shown = open_page(tmp_path / "page.html").select(".text")
         assert [paragraph.text for paragraph in shown] == texts.tolist()
-        spans = shown[0].select(".worse")
+        spans = shown[0].select(".lower" if task == "readability" else ".worse")
         darkest = max(span["style"] for span in spans)
         assert "".join(span.text for span in spans if span["style"] == darkest) == worst

@@ -19,23 +19,35 @@ class Part(NamedTuple):
     value: float
     """What `Explanation.measure` names."""
     shade: float
-    """From 1, the hardest or weakest, to -1."""
+    """From 1 to -1, the two ends that `Explanation.legend` names."""
     caption: str = ""
     words: Sequence[tuple[int, int]] = ()
-    """The characters of its weakest words, weakest first."""
+    """The characters of the words that `Explanation.marks` names, in order of rank."""
 
 
 @dataclass(frozen=True)
 class Explanation:
     name: str
     text: str
+    """As the user wrote it. All offsets count in it."""
     measure: str
     parts: list[Part]
-    """The hardest or weakest first."""
+    """By falling shade: the weakest first or, if `neutral`, those that lower the score most."""
     notes: dict[int, str]
     """For each of the document's rows, by position in the corpus, the gist of it."""
     legend: tuple[str, str]
     """What a shade of 1 means, and one of -1."""
+    neutral: bool = False
+    """It is not known which end of the scale is weak, so both are shown alike."""
+    marks: str = "weakest words"
+
+    def highlights(self) -> list[tuple[str, list[Part]]]:
+        """The few parts worth quoting, under their headings."""
+        if not self.neutral:
+            return [("", self.parts[:3])]
+        ends = [p for p in self.parts[:3] if p.shade > 0], [p for p in self.parts[:-4:-1] if p.shade < 0]
+        found = [(heading, parts) for heading, parts in zip(self.legend, ends, strict=True) if parts]
+        return found or [("", self.parts[:3])]
 
     def quote(self, start: int, end: int) -> str:
         return " ".join(self.text[start:end].split())

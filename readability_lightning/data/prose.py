@@ -40,7 +40,10 @@ def paragraph_breaks(text: str) -> set[int]:
 
 
 def sentences(text: str) -> list[tuple[int, int]]:
-    """The characters of each sentence. Together they hold all but whitespace."""
+    """Rough sentences, between which a long text is cut into passages. Any change moves stored runs' scores.
+
+    What is shown to users as a sentence comes from `split_sentences`.
+    """
     cuts = [0]
     for end in _SENTENCE_END.finditer(text):
         following = text[end.end() : end.end() + 40].lstrip()[:1]

@@ -1,4 +1,4 @@
-"""Which sentences make a text hard: the text is scored again without each."""
+"""Which sentences move a text's score: the text is scored again without each."""
 
 import math
 
@@ -10,7 +10,8 @@ from readability_lightning.core.errors import require
 from readability_lightning.core.explanation import Explanation, Model, Part
 from readability_lightning.core.table import Table
 from readability_lightning.core.targets import Continuous
-from readability_lightning.data.prose import sentences
+from readability_lightning.data.cleaning import Cleaned
+from readability_lightning.data.sentences import split_sentences
 
 GROUP = 16
 """The most sentences that are scored together, so that the time grows with the length and not with its square."""
@@ -18,23 +19,26 @@ GROUP = 16
 
 def explain(corpus: Corpus, values: np.ndarray, model: Model, weak: str | None) -> list[Explanation]:
     assert isinstance(model.target, Continuous)
-    hard = weak or model.target.hard_end
-    require(hard in ("low", "high"), "--weak is low or high: the end of the scale that means hard.")
-    measure = f"the sentence's effect on the score, beside the average sentence; {hard}er is harder"
+    require(weak in (None, "", "low", "high"), "--weak is low or high: the end of the scale that means hard or weak.")
+    measure = "the sentence's effect on the score, beside the average sentence"
+    if weak:
+        measure += f"; {weak}er is weaker"
+    legend = ("weaker", "stronger") if weak else ("lowers the score", "raises the score")
     explanations = []
     for document, (row,) in corpus.documents().items():
         text = corpus.written[document]
-        places = sentences(text)
-        effects = _effects([text[start:end] for start, end in places], values[row, 0], model)
+        cleaned = Cleaned(text)
+        places = split_sentences(cleaned.text)
+        effects = _effects([cleaned.text[start:end] for start, end in places], values[row, 0], model)
         effects -= effects.mean()  # a shorter text may score differently, whichever sentence it lost
-        harm = effects * (1 if hard == "high" else -1)
         # Full colour takes an effect that is large beside the model's usual error, too.
-        shades = harm / (max(np.abs(harm).max(), (model.target.margin or 0) / 4) or 1)
-        parts = [Part(a, b, float(e), float(s)) for (a, b), e, s in zip(places, effects, shades, strict=True)]
-        parts.sort(key=lambda part: -part.shade)
+        full = max(np.abs(effects).max(), (model.target.margin or 0) / 4) or 1
+        shades = effects / (full if weak == "high" else -full)
+        found = zip(cleaned.to_written(places), effects.tolist(), shades.tolist(), strict=True)
+        parts = sorted((Part(*place, effect, shade) for place, effect, shade in found), key=lambda part: -part.shade)
         note = " ".join(text[parts[0].start : parts[0].end].split())
         name = corpus.units["id"].iloc[row]
-        explanations.append(Explanation(name, text, measure, parts, {int(row): note}, ("harder", "easier")))
+        explanations.append(Explanation(name, text, measure, parts, {int(row): note}, legend, neutral=not weak))
     return explanations
 
 
@@ -48,5 +52,5 @@ def _effects(parts: list[str], score: float, model: Model) -> np.ndarray:
     # Cuts would move with the missing sentence, and it would get the credit for that.
     variants = Corpus.of(Table(pd.DataFrame(index=rows)), texts, [], id=rows, document=rows, uncut=True)
     scores = np.split(model.values(variants)[:, 0], np.cumsum([1 + len(group) for group in groups])[:-1])
-    # A group that is harder than the whole text shares that difference among its sentences.
+    # A group that scores otherwise than the whole text shares that difference among its sentences.
     return np.concatenate([own[0] - own[1:] + (own[0] - score) / (len(own) - 1) for own in scores])
