@@ -47,9 +47,9 @@ class Words:
         return max(few_words, one_word) > 1 / 12
 
     def lack(self, common: Collection[str]) -> bool:
-        """Whether a sixth of the text is stretches with hardly a common word, as random letters or lorem ipsum are."""
+        """Whether a twelfth of the text is stretches with hardly a common word, as random letters or lorem ipsum are."""
         is_common = np.isin(self._words, [self._numbers[word] for word in common if word in self._numbers])
-        return self._share(_sums(is_common, 40) <= 1, 40) > 1 / 6
+        return self._share(_sums(is_common, 40) <= 1, 40) > 1 / 12
 
     def _share(self, starts: np.ndarray, length: int) -> float:
         """Of all words, those in the stretches of this length that start where the mask says."""
