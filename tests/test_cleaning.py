@@ -115,6 +115,11 @@ def test_a_long_passage_in_capitals_is_recased_amid_other_text():
     assert clean("КОШКА СИДЕЛА НА ОКНЕ. ОНА СПАЛА.") == "Кошка сидела на окне. Она спала."
 
 
+def test_names_in_a_text_in_capitals_keep_their_capitals():
+    text = "The U.S. sent McKinley to NASA with John. Arthur's dog Zorbly bit Dr. Green, and I'm glad Zorbly did."
+    assert clean(text.upper()) == text
+
+
 def test_a_text_longer_than_the_parsers_take_at_once():
     cleaned = Cleaned(written := "The **ﬁrst** [café](a.md)&#39;s door. " * 1200)
     assert cleaned.text == "The first café's door. " * 1200
@@ -137,7 +142,7 @@ def test_a_word_amid_any_markup_is_whole_or_gone_and_keeps_its_offsets(before, a
 def test_plain_text_imports_no_parser():
     code = (
         "import sys; from readability_lightning.data.cleaning import clean; clean('A caf\\xe9 \\u2019 a_b\\nx < y.'); "
-        "print([name for name in ('ftfy', 'markdown_it', 'wordfreq') if name in sys.modules])"
+        "print([name for name in ('ftfy', 'markdown_it', 'wordfreq', 'spylls') if name in sys.modules])"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.strip() == "[]"
 
