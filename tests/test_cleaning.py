@@ -94,6 +94,12 @@ def test_tables_and_lists_keep_their_words_apart():
     assert clean("|a|b|\n|-|:-:|\n|*c*|d|").split() == ["a", "b", "c", "d"]
 
 
+def test_a_tag_that_never_closes_hides_nothing():
+    assert clean("<b>Note</b>: a <script> runs, and <!-- starts a comment.") == (
+        "Note: a <script> runs, and <!-- starts a comment."
+    )
+
+
 def test_the_writers_own_spelling_decides_a_hyphen():
     assert clean("We co-operate, so co-\noperate.") == "We co-operate, so co-\noperate."
     assert clean("Zorbly met Zorb-\nly.") == "Zorbly met Zorbly."

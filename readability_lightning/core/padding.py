@@ -47,7 +47,7 @@ class Words:
         return max(few_words, one_word) > 1 / 12
 
     def lack(self, common: Collection[str]) -> bool:
-        """Whether a twelfth of the text is stretches with hardly a common word, as random letters or lorem ipsum are."""
+        """Whether a twelfth of the text is stretches with hardly a common word, as lorem ipsum is."""
         is_common = np.isin(self._words, [self._numbers[word] for word in common if word in self._numbers])
         return self._share(_sums(is_common, 40) <= 1, 40) > 1 / 12
 

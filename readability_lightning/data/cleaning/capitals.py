@@ -48,7 +48,7 @@ def sentence_case(text: str) -> Iterator[Edit]:
 
 
 def _english_form(word: str, count: int) -> str:
-    """As a spelling dictionary has it: river, Arthur's, NASA, McKinley. An unknown word that recurs is taken for a name."""
+    """As a dictionary has it: river, Arthur's, NASA, McKinley. An unknown word that recurs is taken for a name."""
     stem, *ending = re.split("(['’])", word, maxsplit=1)
     if stem in _USUALLY_NAMES or stem in _TITLES:
         return word.capitalize()

@@ -51,7 +51,8 @@ def _tag_names(text: str) -> set[str]:
             closed.add(name)
         mentioned = following[:1] in (",", ".") or (following[:1] == " " and following.islower())
         is_html = is_html or name in ("br", "wbr") or (name in _BLOCKS and not tag[3] and not mentioned)
-    return _KNOWN | (opened & closed) if is_html or opened & closed else set()
+    # A <script> that never closes would hide the rest of the text.
+    return (_KNOWN - _UNSEEN) | (opened & closed) if is_html or opened & closed else set()
 
 
 def _only_tags(text: str, names: set[str]) -> str:
