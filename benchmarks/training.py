@@ -61,7 +61,7 @@ def ours(task, table, backbone, batch, *options, skip=0):
         ]
         args += ["--data.fold=all", "--data.folds=2", f"--data.batch_size={batch}", "--trainer.max_epochs=1", *options]
         plan = Plan.parse("fit", args)
-        module, data = assemble(plan.cli, plan.task, plan.data, plan.folds, "all")
+        module, data = assemble(plan.cli, plan.task, plan.data, plan.split, "all")
         callbacks = [Monitor(plan.cli.resolved()), *plan.cli.training_callbacks(), Ticking()]
         plan.cli.new_trainer(callbacks, default_root_dir=scratch, limit_val_batches=0).fit(module, data)
     return clock.seconds

@@ -123,7 +123,7 @@ def parts(recipe):
 
     def build(*overrides, task="readability"):
         plan = Plan.parse("fit", [*recipe(task), "--out=unused", *map(str, overrides)])
-        module, data = assemble(plan.cli, plan.task, plan.data, plan.folds, 0)
+        module, data = assemble(plan.cli, plan.task, plan.data, plan.split, 0)
         return SimpleNamespace(plan=plan, module=module, network=module.network, data=data)
 
     return build

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+import tiny
 import torch
 from probes import add, events
 from reference_loop import flat
@@ -57,8 +58,38 @@ def test_the_best_weights_are_kept_not_the_last(extra, fit, cli, record, tmp_pat
     best = min(seen, key=lambda event: event["score"])
     assert best["score"] < seen[-1]["score"]
     assert run.metrics["folds"][0]["kept_step"] == best["step"]
-    assert run.metrics["rmse"] == pytest.approx(best["score"])
     assert json.loads(cli("validate", "--out", run.path).out)["rmse"] == pytest.approx(best["score"], abs=1e-5)
+
+
+@pytest.mark.parametrize("task", tiny.TABLES)
+def test_each_half_of_a_fold_is_predicted_by_the_other_halfs_best_checkpoint(task, fit, record, tmp_path):
+    rate = {"readability": 0.2, "discourse": 0.05}[task]  # so high that the halves choose different steps
+    jumpy = ["--model.schedule_epochs=50", "--model.warmup=0", f"--model.head_lr={rate}", f"--model.lr={rate / 4}"]
+    run = fit(record, "--validation.every=1", *jumpy, task=task)
+    seen, target = events(tmp_path / "seen", "score"), run.target
+    values, traces = (np.array([event[key] for event in seen]) for key in ("values", "traces"))
+    true = run.oof[target.true_columns].to_numpy()
+    losses = np.array([target.losses(true, step) for step in values])
+    groups = run.folds["group"][seen[0]["validated"]]
+    half = groups.isin(sorted(set(groups))[::2]).to_numpy()
+    steps = np.where(half, losses[:, ~half].mean(1).argmin(), losses[:, half].mean(1).argmin())
+    assert len(set(steps)) == 2
+    chosen = steps, np.arange(len(true))
+    np.testing.assert_allclose(run.oof[target.columns], values[chosen])
+    assert run.metrics[target.metric] == pytest.approx(target.headline(true, values[chosen]))
+    assert run.metrics[target.metric] > min(event["score"] for event in seen)
+    if traces.size:
+        blend = rl.blend([run, run], out=tmp_path / "blend")
+        for scorer in (rl.load(run), rl.load(blend)):
+            stacked = scorer.out_of_fold(scorer.read_given({}).take(seen[0]["validated"]), 0)
+            np.testing.assert_allclose(np.hstack(stacked), np.hstack([values[chosen], traces[chosen]]))
+
+
+def test_a_users_logger_runs_beside_our_curves(fit, tmp_path):
+    logger = {"class_path": "lightning.pytorch.loggers.CSVLogger", "init_args": {"save_dir": str(tmp_path / "own")}}
+    run = fit(f"--trainer.logger={json.dumps(logger)}", "--trainer.max_steps=2")
+    assert "val/rmse" in next((tmp_path / "own").rglob("metrics.csv")).read_text()
+    assert "val/rmse" in EventAccumulator(str(run.fold(0).logs)).Reload().Tags()["scalars"]
 
 
 def test_averaging_keeps_the_moving_average_of_the_steps(fit):

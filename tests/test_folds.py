@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 import readability_lightning as rl
 from readability_lightning import UserError
 from readability_lightning.core.settings import DataSettings
+from readability_lightning.data import folds as splitting
 from readability_lightning.data.folds import ALWAYS_TRAIN, HOLDOUT, split
 from readability_lightning.data.tables import read_table
 from readability_lightning.tasks import get_task
@@ -19,7 +20,7 @@ def folds_of(frame, **settings):
     settings = DataSettings(**settings)
     corpus = TASK.read(read_table(frame), settings, labelled=True)
     target = TASK.learn_target(corpus)
-    return split(corpus, target.strata(target.parse(corpus)), settings)
+    return split(corpus, target.strata(target.parse(corpus)), settings).folds
 
 
 @given(st.lists(st.tuples(st.integers(0, 12), st.integers(0, 30)), max_size=40), st.integers(2, 5), st.booleans())
@@ -37,6 +38,35 @@ def test_copies_that_differ_in_case_spacing_or_quotes_share_a_fold():
     texts = [form.format(i) for i in range(20) for form in ('He said "{}".', "he  said\n“{}”.")]
     folds = folds_of(pd.DataFrame({"text": texts, "target": range(40)}))
     assert (folds[0::2] == folds[1::2]).all()
+
+
+def test_spellings_of_a_group_name_are_one_group():
+    forms = ["writer {}", "WRITER  {}", " Writer_{}\u200b", "writer\xa0{}.0"]
+    authors = [form.format(i) for i in range(10) for form in forms]
+    frame = pd.DataFrame({"author": authors, "text": [f"t{i}" for i in range(40)], "target": range(40)})
+    folds = folds_of(frame, group_column="author", folds=10).reshape(10, 4)
+    assert sorted(map(set, folds.tolist()), key=min) == [{fold} for fold in range(10)]
+
+
+def test_many_groups_are_split_in_bundles_that_stay_whole_and_stratified(monkeypatch):
+    monkeypatch.setattr(splitting, "MOST_GROUPS", 200)
+    random = np.random.default_rng(0)
+    author = random.integers(1500, size=3000)
+    frame = pd.DataFrame({"author": author, "text": [f"t{i}" for i in range(3000)], "target": author % 3})
+    frame["fold"] = folds_of(frame, group_column="author")
+    assert frame.groupby("author")["fold"].nunique().max() == 1
+    counts = pd.crosstab(frame["target"], frame["fold"])
+    assert (counts.max(axis=1) < 1.15 * counts.min(axis=1)).all()
+    assert (folds_of(frame, group_column="author", split_seed=1) == frame["fold"]).mean() < 0.4
+
+
+def test_a_cv_splits_once_and_keeps_that_split_when_repeated(recipe, tmp_path, in_process, monkeypatch):
+    calls, find = [], splitting.find_groups
+    monkeypatch.setattr(splitting, "find_groups", lambda corpus: calls.append(corpus) or find(corpus))
+    for _ in range(2):
+        run = rl.cross_validate(recipe()[1], out=tmp_path / "cv", overrides={"trainer.max_steps": 1})
+    rl.stack(run, out=tmp_path / "stack")
+    assert len(calls) == 1
 
 
 def test_folds_are_stratified_and_do_not_depend_on_row_order():

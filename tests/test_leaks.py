@@ -49,8 +49,15 @@ def above_chance(run):
 
 
 @pytest.mark.parametrize("task", tiny.TABLES)
-def test_no_stage_beats_chance(task, chain, tmp_path):
+@pytest.mark.parametrize(
+    "pace",
+    # On random labels the best checkpoint is an early one, which has memorised too little to show other leaks.
+    [{}, {"validation.every": 1, "trainer.max_epochs": 3, "best_checkpoint.enabled": True}],
+    ids=["last weights", "best of every step"],
+)
+def test_no_stage_beats_chance(task, pace, chain, tmp_path):
     config, data, pool, settings = chain(task)
+    settings |= pace
     runs = {"cv": rl.cross_validate(config, data, out=tmp_path / "cv", overrides=settings)}
     runs["probe"] = rl.probe(config, data, out=tmp_path / "probe", overrides=settings)
     runs["blend"] = rl.blend([runs["cv"], runs["probe"]], out=tmp_path / "blend", weights=[3, 1])

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -75,8 +77,41 @@ def test_bins_are_equally_full_and_never_empty():
 
 def test_the_interval_covers_nine_in_ten_new_errors():
     old, new = np.random.default_rng(0).standard_t(4, size=(2, 4000, 1))
-    table = Continuous().with_errors(old, np.zeros_like(old)).table(np.zeros_like(new))
+    table = Continuous().with_errors(old, np.zeros_like(old), np.arange(4000)).table(np.zeros_like(new))
     assert ((table["low"] <= new[:, 0]) & (new[:, 0] <= table["high"])).mean() == pytest.approx(0.9, abs=0.02)
+
+
+@pytest.mark.parametrize("groups", [9, 12, 25])
+def test_the_interval_covers_new_groups_although_few_were_validated(groups):
+    random, covered = np.random.default_rng(0), []
+    numbers = np.arange(groups).repeat(30)
+    for _ in range(300):
+        errors = (random.normal(size=groups)[numbers] + 0.1 * random.normal(size=len(numbers)))[:, None]
+        margin = Continuous().with_errors(errors, 0 * errors, numbers).margin
+        covered.append(2 * stats.norm.cdf(margin / np.hypot(1, 0.1)) - 1)
+    assert 0.89 < np.mean(covered) < 0.95
+    assert Continuous().with_errors(errors[:240], errors[:240], numbers[:240]).margin is None  # eight groups
+
+
+@pytest.mark.parametrize(
+    ("labels", "ends"),
+    [
+        ([1, 2, 5], (1, 5)),
+        ([-2, 0.5, 2], (-2, 2)),
+        ([1.25, 3.333, 4.75], (1, 5)),
+        ([0.03, 0.91], (0, 1)),
+        ([12.4, 98.2], (10, 100)),
+        ([-3.68, 1.71], (-1e4, 1e4)),
+        ([200, 950, 1600], (-1e4, 1e4)),
+    ],
+)
+def test_scores_and_intervals_stay_on_a_rating_scale(labels, ends):
+    target = replace(learnt(labels).with_training(np.array(labels, dtype=float)[:, None]), margin=0.25)
+    table = target.table(np.array([[-1e4], [1e4], [np.nan]]))
+    assert tuple(table["score"][:2]) == ends
+    assert (table["high"][0], table["low"][1]) == (ends[0] + 0.25, ends[1] - 0.25)
+    assert ((table["low"][0], table["high"][1]) == ends) == (ends[1] < 1e4)
+    assert table.iloc[2].isna().all()
 
 
 def test_the_bootstrap_matches_scipy_and_is_not_narrowed_by_copies():

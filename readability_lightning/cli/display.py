@@ -68,19 +68,22 @@ def _scores(run: Run) -> None:
         print("\nNo rows were validated, so there is no out-of-fold score.")
         return
     trained = "last_step" in metrics
-    print(f"\nOut-of-fold {name}\n{'fold':>6}{'rows':>8}" + f"{'kept weights':>15}{'last step':>12}" * trained)
+    print(f"\nOut-of-fold {name}\n{'fold':>6}{'rows':>8}{name:>12}" + (f"{'last step':>12}" if trained else ""))
     for row in metrics["folds"] + [metrics | {"fold": "all"}] * (len(metrics["folds"]) > 1):
         last = f"{row['last_step'][name]:>12.4f}" if trained else ""
         chosen = f"   kept step {row['kept_step']} of {row['steps']}" if "steps" in row else ""
-        print(f"{row['fold']:>6}{row['rows']:>8}{row[name]:>15.4f}{last}{chosen}")
+        print(f"{row['fold']:>6}{row['rows']:>8}{row[name]:>12.4f}{last}{chosen}")
+    if "interval_95" in metrics:
+        print("Its 95% interval is {:.4f} to {:.4f}.".format(*metrics["interval_95"]))
     if "baseline" in metrics:
-        print(f"Always guessing the mean scores {metrics['baseline']:.4f}.")
-        if metrics[name] > 0.9 * metrics["baseline"]:
-            print("This model is little better. Add texts, raise --trainer.max_epochs, or try `probe`.")
+        print(f"Always guessing the training mean scores {metrics['baseline']:.4f}.")
+        advice = "Add texts, raise --trainer.max_epochs, or try `probe`."
+        if run.learnt_nothing:
+            print(f"{run.learnt_nothing.capitalize()}.\nCheck that the ratings belong to these texts. {advice}")
+        elif metrics[name] > 0.9 * metrics["baseline"]:
+            print(f"This model is less than a tenth better. {advice}")
     for note in run.target.notes():
         print(note)
-    if trained and metrics[name] < metrics["last_step"][name]:
-        print("The kept weights were chosen on these rows, which flatters them. The last step was not.")
     if run.kind == "distill":
         print("This is the score of a twin, taught by that fold's teacher alone. New texts go to the full student.")
     if metrics["against"]:
@@ -98,10 +101,15 @@ def evaluation(metrics: dict[str, Any]) -> None:
     lines = {headline: f"{value:.4f}   95% interval {low:.4f} to {high:.4f}"}
     lines["baseline"] = f"{baseline:.4f}   always predicting the training mean"
     lines |= {printable(name): _number(value) for name, value in others} | {"rows": str(rows)}
-    reasons = {"trained_on": "that the model trained on", "unlabelled": "without a label", "unscorable": "unscorable"}
+    reasons = {
+        "trained_on": "that the model trained on, or near-duplicates of those",
+        "validated_on": "that validated the model",
+        "unlabelled": "without a label",
+        "unscorable": "unscorable",
+    }
     if any(left_out.values()):
         lines["left out"] = ", ".join(f"{count} {reasons[reason]}" for reason, count in left_out.items() if count)
     width = max(map(len, lines)) + 2
     print("\n".join(f"{name:{width}}{text}" for name, text in lines.items()))
     if validated:
-        print(f"{validated} of these rows chose the checkpoint, which flatters the score a little.")
+        print("These rows validated the model, so any choice of checkpoint flatters this score. See metrics.json.")

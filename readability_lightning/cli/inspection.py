@@ -26,6 +26,8 @@ def show(found: dict[str, Any]) -> None:
         "folds": [_fold(**fold) for fold in found.get("folds", [])],
         "to check": _faults(found) or ["nothing"],
     }
+    if "groups" in found:
+        sections["folds"].append(f"{found['groups']} groups of rows, each kept in one fold")
     if "id_column" not in found["columns"]:
         sections["columns"].append("Rows are numbered. To keep your own ids, name their column with --data.id_column.")
     if found["words_a_document"] != found["words_a_row"]:
@@ -53,6 +55,8 @@ def _fold(**row: Any) -> str:
 def _faults(found: dict[str, Any]) -> list[str]:
     named = {f"rows where {problem}": ids for problem, ids in list(found["problems"].items())[:10]}
     named |= {"rows without a label": found.get("unlabelled"), "repeated ids": found["repeated_ids"]}
-    named["sets of duplicate texts, each kept in one fold"] = [" = ".join(ids[:4]) for ids in found["duplicates"]]
+    named["sets of duplicate or near-duplicate texts, each kept in one fold"] = [
+        " = ".join(ids[:4]) for ids in found["duplicates"]
+    ]
     lines = [f"{len(ids)} {what}: {some(ids)}" for what, ids in named.items() if ids]
     return lines + [f"{len(found['problems']) - 10} more kinds of problem; see --json"] * (len(found["problems"]) > 10)

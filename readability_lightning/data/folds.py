@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,10 +12,14 @@ from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import require, some
 from readability_lightning.core.settings import DataSettings
 from readability_lightning.core.table import numbers
+from readability_lightning.data.duplicates import DuplicateIndex
+from readability_lightning.data.linking import Groups, find_groups
 from readability_lightning.data.tables import read_table
 
 ALWAYS_TRAIN = -1
 HOLDOUT = -2
+MOST_GROUPS = 10_000
+"""scikit-learn takes half a millisecond to place a group, so more groups than this are placed in bundles."""
 
 Fold = int | str
 """A fold's number, or "all" for a model that trains on every fold."""
@@ -29,29 +34,29 @@ def validation_rows(folds: np.ndarray, fold: Fold) -> np.ndarray:
 
 
 def linked_rows(corpus: Corpus) -> np.ndarray:
-    """Number the sets of rows that a shared text or group links, however indirectly or in whatever order."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    texts = np.unique(corpus.text_hashes, return_inverse=True)[1]
-    names = corpus.units["group"].str.strip().to_numpy(str)
-    groups = np.unique(names, return_inverse=True)[1] + texts.max() + 1
-    named, nodes = names != "", groups.max() + 1
-    links = coo_array((np.ones(named.sum()), (texts[named], groups[named])), shape=(nodes, nodes))
-    return connected_components(links, directed=False)[1][texts]
+    return find_groups(corpus).linked
 
 
-def split(corpus: Corpus, strata: np.ndarray, settings: DataSettings) -> np.ndarray:
+class Split(NamedTuple):
+    folds: np.ndarray
     """Each row's fold, ALWAYS_TRAIN or HOLDOUT."""
-    folds = _every_fold(corpus, strata, settings)
+    groups: np.ndarray
+    """Rows with the same number here share a fold."""
+    indexes: list[DuplicateIndex]
+    """These recognise near-duplicates of the rows' texts."""
+
+
+def split(corpus: Corpus, strata: np.ndarray, settings: DataSettings) -> Split:
+    groups = find_groups(corpus)
+    folds = _every_fold(corpus, groups, strata, settings)
     count = folds.max() + 1
     used = settings.used_folds or count
     require(used <= count, f"--data.used_folds is {used}, but there are only {count} folds.")
-    return np.where(folds < used, folds, ALWAYS_TRAIN)
+    return Split(np.where(folds < used, folds, ALWAYS_TRAIN), groups.linked, [groups.duplicates])
 
 
-def _every_fold(corpus: Corpus, strata: np.ndarray, settings: DataSettings) -> np.ndarray:
-    groups = linked_rows(corpus)
+def _every_fold(corpus: Corpus, found: Groups, strata: np.ndarray, settings: DataSettings) -> np.ndarray:
+    groups = found.linked
     fixed = np.isin(groups, groups[corpus.units["always_train"].to_numpy()])
     if settings.folds_file:
         folds = _read_folds(settings.folds_file, corpus, groups, fixed)
@@ -61,17 +66,32 @@ def _every_fold(corpus: Corpus, strata: np.ndarray, settings: DataSettings) -> n
         )
         return folds
     folds = np.full(len(corpus), ALWAYS_TRAIN)
-    free = np.random.default_rng(settings.split_seed).permutation(np.unique(groups[~fixed]))
+    # Groups are shuffled before near-duplicates join them, so that finding one more moves few rows of the hold-out.
+    first_rows = np.unique(found.exact[~fixed], return_index=True)[1]
+    free = pd.unique(np.random.default_rng(settings.split_seed).permutation(groups[~fixed][first_rows]))
     held = max(1, round(settings.holdout * len(free))) if settings.holdout else 0
     require(
         len(free) - held >= settings.folds,
         f"{corpus.source} has {max(len(free) - held, 0)} groups to split, fewer than the {settings.folds} folds. "
-        "Rows with the same text or group count as one.\nLower --data.folds, or add data.",
+        "Rows with the same group, or with the same or nearly the same text, count as one: `inspect` lists them.\n"
+        "Lower --data.folds, or add data.",
     )
     folds[np.isin(groups, free[:held])] = HOLDOUT
     rest = np.isin(groups, free[held:])
-    folds[rest] = _stratified_folds(strata[rest], groups[rest], settings.folds, settings.split_seed)
+    bundles = _bundled(strata[rest], groups[rest], settings.split_seed)
+    folds[rest] = _stratified_folds(strata[rest], bundles, settings.folds, settings.split_seed)
     return folds
+
+
+def _bundled(strata: np.ndarray, groups: np.ndarray, seed: int) -> np.ndarray:
+    """Each row's group or, where there are too many, a random bundle of groups with a similar mean stratum."""
+    distinct, numbers, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    if len(distinct) <= MOST_GROUPS:
+        return groups
+    order = np.lexsort((np.random.default_rng(seed).random(len(sizes)), np.bincount(numbers, strata) / sizes))
+    bundles = np.empty(len(sizes), dtype=int)
+    bundles[order] = (np.cumsum(sizes[order]) - 1) * MOST_GROUPS // len(groups)  # of about equally many rows
+    return bundles[numbers]
 
 
 def _stratified_folds(strata: np.ndarray, groups: np.ndarray, count: int, seed: int) -> np.ndarray:
@@ -89,6 +109,11 @@ def _stratified_folds(strata: np.ndarray, groups: np.ndarray, count: int, seed: 
         fullest = pd.Series(groups).groupby(folds).nunique().idxmax()
         folds[groups == groups[folds == fullest].min()] = empty
     return folds
+
+
+def halves(groups: np.ndarray) -> np.ndarray:
+    """A mask of the rows of every second group. Groups are numbered by a hash of their text, so that is at random."""
+    return np.unique(groups, return_inverse=True)[1] % 2 == 1
 
 
 def inner_splits(groups: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -128,7 +153,7 @@ def _read_folds(path: str, corpus: Corpus, groups: np.ndarray, fixed: np.ndarray
     torn = ids[pd.Series(folds).groupby(groups).transform("nunique").to_numpy() > 1]
     require(
         torn.empty,
-        f"{path} puts rows with the same text or group in different folds, which would leak: {some(torn)}.\n"
-        "Leave out --data.folds_file to make a new split.",
+        f"{path} puts rows with the same group, or the same or nearly the same text, in different folds, which would "
+        f"leak: {some(torn)}.\nLeave out --data.folds_file to make a new split.",
     )
     return folds.astype(int)

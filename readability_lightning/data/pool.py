@@ -6,14 +6,16 @@ import pandas as pd
 
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import require
+from readability_lightning.data.linking import find_groups
 
 log = logging.getLogger(__name__)
 
 
 def clean_pool(pool: Corpus, labelled: Corpus) -> tuple[Corpus, dict[str, int]]:
-    """The usable rows of documents that match no labelled one by id or normalised text, and counts of the rest."""
+    """The usable rows of documents that match no labelled one by id or as a near-duplicate, and counts of the rest."""
     same_id = pd.Index(pool.document_names).isin(set(labelled.document_names) - {""})
-    overlap = same_id | pd.Index(pool.text_hashes).isin(labelled.text_hashes)
+    similar = find_groups(labelled).duplicates.matches(pool.texts, set(labelled.text_hashes.tolist()))
+    overlap = same_id | pd.Index(pool.text_hashes).isin(labelled.text_hashes) | similar[pool.units["document"]]
     documents, kept = pool.units["document"], ~overlap & pool.usable
     counts = {
         "documents": int(documents[kept].nunique()),
@@ -22,7 +24,7 @@ def clean_pool(pool: Corpus, labelled: Corpus) -> tuple[Corpus, dict[str, int]]:
     }
     summary = (
         f"{pool.source}: {counts['documents']} documents to label. Dropped {counts['overlapping_documents']} that "
-        f"match a labelled one by id or text, and {counts['unusable_rows']} rows that cannot be scored."
+        f"match a labelled one by id or text, or nearly, and {counts['unusable_rows']} rows that cannot be scored."
     )
     require(kept.any(), f"{summary}\nName other texts with --pool. If only the ids clash, remove the pool's id column.")
     log.info(summary)

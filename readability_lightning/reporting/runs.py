@@ -14,7 +14,7 @@ from readability_lightning.core.bootstrap import interval, resampled
 from readability_lightning.reporting import plots
 from readability_lightning.reporting.pages import render
 from readability_lightning.runs.folder import Run
-from readability_lightning.runs.out_of_fold import aligned, compared, other_labels, resampling_groups
+from readability_lightning.runs.out_of_fold import aligned, compared, other_labels
 from readability_lightning.runs.stored import read_rows
 
 WORST, FEATURES = 10, 12
@@ -41,7 +41,7 @@ class Subject:
 
     def score(self, rows: np.ndarray | slice = slice(None)) -> dict[str, Any]:
         true, predicted = self.true[rows], self.predicted[rows]
-        low, high = interval(resampled(self.target, true, predicted, resampling_groups(self.rows)[rows]))
+        low, high = interval(resampled(self.target, true, predicted, self.rows["group"].to_numpy()[rows]))
         headline = self.target.headline(true, predicted)
         return {"rows": len(true), self.target.metric: headline, "95% interval": f"{low:.4f} to {high:.4f}"}
 
@@ -68,8 +68,9 @@ def _overview(subjects: Sequence[Subject]) -> Iterator[Block]:
         names = dict.fromkeys(name for row in rows for name in row)
         if rows:
             note = "Intervals resample whole documents, or groups."
-            if "last step" in names:
-                note += " The kept weights were chosen on these rows, which flatters them. The last step was not."
+            for subject in scored:
+                if warning := subject.run.learnt_nothing:
+                    note += f" In {subject.name}, {warning}."
             yield Block(f"Out-of-fold scores: {task}", [names | row for row in rows], note=note)
         if len(scored) > 1:
             pairs = [row for pair in combinations(scored, 2) if (row := _difference(*pair))]

@@ -1,6 +1,6 @@
 """Starting or continuing a run: one folder never mixes two configs or two data sets."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,8 +12,10 @@ from filelock import FileLock, Timeout
 from readability_lightning.core.errors import UserError, require, some
 from readability_lightning.core.nested import flatten
 from readability_lightning.core.task import Task
+from readability_lightning.data.duplicates import DuplicateIndex
 from readability_lightning.runs.atomic import write_csv, write_json, write_text
 from readability_lightning.runs.folder import FORMAT, Run
+from readability_lightning.runs.indexes import save_indexes
 
 ELSEWHERE = "Repeat the original command to continue it, or choose another --out."
 
@@ -57,7 +59,14 @@ def check_usable(run: Run) -> None:
     )
 
 
-def claim(run: Run, plan: dict[str, Any], config: dict[str, Any], free: set[str], **tables: pd.DataFrame) -> None:
+def claim(
+    run: Run,
+    plan: dict[str, Any],
+    config: dict[str, Any],
+    free: set[str],
+    indexes: Sequence[DuplicateIndex] = (),
+    **tables: pd.DataFrame,
+) -> None:
     """Start the run, or check that the one in the folder is the same.
 
     Args:
@@ -65,6 +74,7 @@ def claim(run: Run, plan: dict[str, Any], config: dict[str, Any], free: set[str]
         plan: The manifest, as far as it is known before training.
         config: The resolved config.
         free: Dotted names of settings that may differ between attempts.
+        indexes: These recognise near-duplicates of the run's texts.
         tables: CSV files to start the run with, by name.
     """
     check_usable(run)
@@ -75,6 +85,7 @@ def claim(run: Run, plan: dict[str, Any], config: dict[str, Any], free: set[str]
         write_text(run.config_file, yaml.safe_dump(config, sort_keys=False))
         for name, table in tables.items():
             write_csv(run.path / f"{name}.csv", table)
+        save_indexes(indexes, run.path)
         write_json(run.plan_file, {"format": FORMAT, **plan})
 
 

@@ -14,10 +14,11 @@ from readability_lightning.core.profile import Profile
 from readability_lightning.core.targets import Target, stored_target
 from readability_lightning.data.folds import Fold, training_rows, validation_rows
 from readability_lightning.data.tables import PathLike
+from readability_lightning.runs import migrations
 from readability_lightning.runs.stored import checksum, read_json, read_rows, reading
 
-FORMAT = 2
-"""Format 1 is the same without some optional keys, so it opens as it is."""
+FORMAT = 3
+"""`migrations` reads the earlier ones."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class FoldFolder:
 
     @property
     def soft_labels(self) -> Path:
-        """A student's lesson."""
+        """The soft labels that the teacher gave this fold's student."""
         return self.path / "soft-labels.csv"
 
     @property
@@ -52,8 +53,13 @@ class FoldFolder:
         return self.record.exists()
 
     def predictions(self, which: str) -> Path:
-        """Validation predictions of the `kept` or the `last` weights."""
+        """Validation predictions: those that are `kept` as the run's out-of-fold ones, or those of the `last` step."""
         return self.path / f"predictions-{which}.csv"
+
+    @property
+    def traces(self) -> Path:
+        """What stacking reads of the tokens' predictions, for the rows of the kept predictions."""
+        return self.path / "traces.csv"
 
 
 @dataclass(frozen=True)
@@ -62,10 +68,13 @@ class Run(os.PathLike[str]):
 
     path: Path
 
+    def __init__(self, path: PathLike) -> None:
+        object.__setattr__(self, "path", Path(path).expanduser())
+
     @classmethod
     def open(cls, path: PathLike) -> "Run":
         """A finished run in a format that this version reads."""
-        run = cls(Path(path).expanduser())
+        run = cls(path)
         run.refuse_if_unfinished()
         require(run.finished, f"{run.path} is not a run: it has no run.json. Name the --out folder of a training.")
         manifest = run.manifest
@@ -122,6 +131,10 @@ class Run(os.PathLike[str]):
 
     @property
     def manifest(self) -> dict[str, Any]:
+        return migrations.upgrade_manifest(self.manifest_as_written)
+
+    @property
+    def manifest_as_written(self) -> dict[str, Any]:
         return read_json(self._described_in)
 
     @property
@@ -163,11 +176,21 @@ class Run(os.PathLike[str]):
 
     @property
     def metrics(self) -> dict[str, Any]:
-        return read_json(self.path / "metrics.json")
+        return migrations.upgrade_metrics(read_json(self.path / "metrics.json"), self.target.metric)
+
+    @property
+    def learnt_nothing(self) -> str:
+        """A warning if the out-of-fold rows do not show that this run beats the training mean, or else ""."""
+        metrics = self.metrics
+        if "baseline" not in metrics or metrics["baseline_gain_95"][0] > 0:
+            return ""
+        if metrics[self.target.metric] >= metrics["baseline"]:
+            return "the model has learnt nothing: it validated no better than always guessing the mean"
+        return "the model may have learnt nothing: its gain over always guessing the mean cannot be told from chance"
 
     @property
     def folds(self) -> pd.DataFrame:
-        return read_rows(self.path / "folds.csv", "text_hash", "type")
+        return migrations.upgrade_folds(read_rows(self.path / "folds.csv", "text_hash", "type"))
 
     @property
     def oof(self) -> pd.DataFrame:

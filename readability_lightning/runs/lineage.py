@@ -10,9 +10,11 @@ from typing import Any
 import pandas as pd
 
 from readability_lightning.core.errors import require
+from readability_lightning.data.duplicates import DuplicateIndex
 from readability_lightning.data.tables import PathLike
 from readability_lightning.runs.atomic import replacing
 from readability_lightning.runs.folder import Run
+from readability_lightning.runs.indexes import load_indexes
 from readability_lightning.runs.stored import checksum
 
 NOT_CONTENT = {"logs", "unfinished", "rounds"}
@@ -30,7 +32,7 @@ def checksums(run: Run) -> dict[str, str]:
 
 def digest(run: Run) -> str:
     """Stands for a finished run's whole content, wherever it is."""
-    return digest_of(run.manifest)
+    return digest_of(run.manifest_as_written)
 
 
 def digest_of(manifest: dict[str, Any]) -> str:
@@ -62,6 +64,10 @@ def inherited(parents: Sequence[Run]) -> pd.DataFrame:
     trained, validated = (set().union(*sets) for sets in zip(*(parent.seen() for parent in parents), strict=True))
     uses = dict.fromkeys(validated, "validated") | dict.fromkeys(trained, "trained")
     return pd.DataFrame(sorted(uses.items()), columns=["text_hash", "use"])
+
+
+def inherited_indexes(parents: Sequence[Run]) -> list[DuplicateIndex]:
+    return list({index.digest: index for parent in parents for index in load_indexes(parent.path)}.values())
 
 
 def embed(run: Run, parents: Sequence[Run]) -> None:

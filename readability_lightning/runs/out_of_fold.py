@@ -23,16 +23,12 @@ def other_labels(run: Run, rows: pd.DataFrame, true: np.ndarray, target: Target)
     return bool((np.abs(aligned(run, rows, target.true_columns) - true) > 1e-6).any())
 
 
-def resampling_groups(rows: pd.DataFrame) -> np.ndarray:
-    return rows["group" if "group" in rows else "text_hash"].to_numpy()
-
-
 def compared(target: Target, table: pd.DataFrame, true: np.ndarray, own: np.ndarray, other: Run) -> dict[str, Any]:
     """The other run's score and the gain over it, on the rows of `table` that both predicted. Empty without any."""
     theirs = aligned(other, table, target.columns)
     rows = ~np.isnan(own[:, 0] + theirs[:, 0])
     if not rows.any():
         return {}
-    fall, bounds = gain(target, true[rows], theirs[rows], own[rows], resampling_groups(table)[rows])
+    fall, bounds = gain(target, true[rows], theirs[rows], own[rows], table["group"].to_numpy()[rows])
     before = target.headline(true[rows], theirs[rows])
     return {target.metric: before, "rows": int(rows.sum()), "gain": fall, "gain_95": bounds}

@@ -26,8 +26,15 @@ class BlendScorer(Scorer):
         stored = self.run.manifest["fold_weights"] | {"all": self.run.manifest["weights"]}
         weights = np.array([stored[str(fold)] for fold in folds])
         used = np.flatnonzero(weights.any(0))
-        by_member = [self.members[member].by_fold(corpus, folds, traced) for member in used]
+        members = [self.members[member] for member in used]
+        by_member = [list(map(member.bounded, member.by_fold(corpus, folds, traced))) for member in members]
         return list(map(Outputs.mixed, zip(*by_member, strict=True), weights[:, used]))
+
+    def out_of_fold(self, corpus: Corpus, fold: Fold) -> Outputs:
+        weights = np.array(self.run.manifest["fold_weights"][str(fold)])
+        members = [self.members[member] for member in np.flatnonzero(weights)]
+        outputs = [member.bounded(member.out_of_fold(corpus, fold)) for member in members]
+        return Outputs.mixed(outputs, weights[weights > 0])
 
     def by_word(self, corpus: Corpus, words: list[list[str]]) -> list[np.ndarray]:
         weights = np.array(self.run.manifest["weights"])

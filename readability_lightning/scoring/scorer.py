@@ -3,6 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from readability_lightning.data.folds import Fold
 from readability_lightning.data.tables import Source, locate
 from readability_lightning.learners.weights import mix
 from readability_lightning.runs.folder import Run
+from readability_lightning.runs.stored import read_rows
 from readability_lightning.scoring.inputs import read_like, reading_settings
 from readability_lightning.tasks import get_task
 
@@ -40,12 +42,15 @@ class Scorer(ABC):
     def predict(self, source: Source, **data: Any) -> pd.DataFrame:
         """One row for each input row, in order. One that cannot be scored has empty values and a `problem`.
 
+        The result has the index of a DataFrame or Series.
+
         Args:
-            source: A list of texts, a DataFrame, or a file's path.
+            source: A list of texts or of records, a DataFrame, or a file's path.
             data: `data.*` settings, such as `text_column`.
         """
         corpus = self._screened(source, data)
-        return self.table(corpus, self.values(corpus))
+        table = self.table(corpus, self.values(corpus))
+        return table.set_axis(source.index) if isinstance(source, pd.DataFrame | pd.Series) else table
 
     def predict_tokens(self, source: Source, **data: Any) -> list[np.ndarray]:
         """For each input row, (tokens, K): the output layer applied to each of its tokens.
@@ -74,16 +79,24 @@ class Scorer(ABC):
             data = {key: trained[key] for key in reading_settings(self.task)} | data
         return self.read(data["path"], data, labelled)
 
+    @cached_property
+    def learnt_nothing(self) -> str:
+        return self.run.learnt_nothing
+
     def table(self, corpus: Corpus, values: np.ndarray) -> pd.DataFrame:
         table = self.target.table(values)
         table.insert(0, self.task.id_column, corpus.units["id"].to_numpy())
         warnings = np.full(len(corpus), "", dtype=object)
         for document, rows in corpus.documents().items():
-            warnings[rows] = self.profile.warning(corpus.texts[document]) if self.profile else ""
+            reasons = [self.learnt_nothing, self.profile.warning(corpus.texts[document]) if self.profile else ""]
+            warnings[rows] = "; ".join(filter(None, reasons))
         return table.assign(problem=corpus.units["problem"].to_numpy(), warning=warnings)
 
     def values(self, corpus: Corpus, fold: Fold = "all") -> np.ndarray:
-        """(N, K) for a screened corpus, from one fold's model or the whole run. NaN in rows with a problem."""
+        """(N, K) for a screened corpus, from one fold's model or the whole run. NaN in rows with a problem.
+
+        They are not yet moved onto the rating scale, so that an explanation sees differences beyond its ends.
+        """
         return self.values_by_fold(corpus, [fold])[0]
 
     def values_by_fold(self, corpus: Corpus, folds: Sequence[Fold]) -> np.ndarray:
@@ -92,6 +105,24 @@ class Scorer(ABC):
         if len(usable := corpus.take(corpus.usable)):
             values[:, corpus.usable] = [outputs.values for outputs in self.by_fold(usable, folds)]
         return values
+
+    def out_of_fold(self, corpus: Corpus, fold: Fold) -> Outputs:
+        """A stacker's inputs for the rows that this fold validated, with their traces.
+
+        They are the outputs that training stored, if it stored any, since the fold's weights were chosen on these rows.
+        """
+        folder = self.run.fold(fold)
+        if folder.traces.exists():
+            tables = (read_rows(path) for path in (folder.predictions("kept"), folder.traces))
+            stored = Outputs(
+                *(table.set_index(table.columns[0]).reindex(corpus.units["id"]).to_numpy(float) for table in tables)
+            )
+            if not np.isnan(stored.values).any():  # --trainer.limit_val_batches leaves rows out
+                return stored
+        return self.by_fold(corpus, [fold], traced=True)[0]
+
+    def bounded(self, outputs: Outputs) -> Outputs:
+        return outputs._replace(values=self.target.bounded(outputs.values))
 
     @abstractmethod
     def screen(self, corpus: Corpus) -> Corpus:

@@ -32,7 +32,11 @@ class StackScorer(Scorer):
             for models in (self.run.models if fold == "all" else [fold] for fold in folds)
         ]
 
+    def out_of_fold(self, corpus: Corpus, fold: Fold) -> Outputs:
+        return self._corrected(corpus, self.parent.out_of_fold(corpus, fold), [fold], traced=True)
+
     def _corrected(self, corpus: Corpus, outputs: Outputs, folds: Sequence[Fold], traced: bool) -> Outputs:
+        outputs = self.parent.bounded(outputs)
         features = self.task.stacking_features(corpus, *outputs, self.target.columns, self.run.manifest["kinds"])
         values = np.mean([self.trees[fold].predict(features, outputs.values) for fold in folds], axis=0)
         return Outputs(values, outputs.traces if traced else values[:, :0])

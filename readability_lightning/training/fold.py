@@ -14,7 +14,7 @@ from lightning.pytorch.loggers import TensorBoardLogger
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import Failure, require
 from readability_lightning.core.task import Blueprint, Task
-from readability_lightning.data.folds import Fold, training_rows, validation_rows
+from readability_lightning.data.folds import Fold, Split, training_rows, validation_rows
 from readability_lightning.data.labelled import Labelled
 from readability_lightning.nn import pretrained
 from readability_lightning.nn.network import Network, save_network
@@ -46,12 +46,12 @@ def assemble(
     cli: TrainingCLI,
     task: Task,
     data: Labelled,
-    folds: np.ndarray,
+    split: Split,
     fold: Fold,
     lesson: tuple[Corpus, np.ndarray] | None = None,
 ) -> tuple[Module, DataModule]:
     """Load the backbone and tokenise the data. A lesson's rows and soft labels take the training rows' place."""
-    corpus, true = data.corpus, data.true
+    corpus, true, folds = data.corpus, data.true, split.folds
     training, validation = training_rows(folds, fold), validation_rows(folds, fold)
     network = build_network(cli, task, data, training, task.network_class)
     network.backbone.prepare_training(cli.model_settings)
@@ -67,7 +67,9 @@ def assemble(
         true,
         cli.config.seed_everything,
     )
-    return task.module_class(network, data.target, data.true, data.corpus.kinds).train(), datamodule
+    module = task.module_class(network, data.target, data.true, data.corpus.kinds)
+    module.groups, module.trace = split.groups, task.trace if task.traced else None
+    return module.train(), datamodule
 
 
 def train(
@@ -99,15 +101,16 @@ def train_fold(
     cli: TrainingCLI, module: Module, datamodule: DataModule, ids: np.ndarray, folder: FoldFolder, line: int = 0
 ) -> None:
     def save(trainer: Trainer) -> dict[str, Any]:
-        last = module.latest
-        step, kept = cli.config_init.best_checkpoint.restore(trainer, module)
+        best = cli.config_init.best_checkpoint
+        step = best.restore(trainer, module)
         module.eval().network.settle()
         save_network(module.network, folder.model)
-        for which, predictions in {"kept": kept, "last": last}.items():
-            if predictions:
-                write_values(
-                    folder.predictions(which), ids[predictions.rows], predictions.values, module.target.columns
-                )
+        if last := module.latest:
+            kept = best.out_of_fold(trainer, last)
+            write_values(folder.predictions("kept"), ids[kept.rows], kept.values, module.target.columns)
+            write_values(folder.predictions("last"), ids[last.rows], last.values, module.target.columns)
+            if width := kept.traces.shape[1]:
+                write_values(folder.traces, ids[kept.rows], kept.traces, list(map(str, range(width))))
         return {"kept_step": step}
 
     train(cli, module, datamodule, folder, save, line)
@@ -120,10 +123,15 @@ def _trainer(cli: TrainingCLI, folder: FoldFolder, line: int, validates: bool) -
     if not cli.quiet:
         callbacks.append(Progress(folder.path.name.replace("-", " "), line, monitor))
     overrides: dict[str, Any] = {} if validates else {"limit_val_batches": 0}
-    if given.logger in (None, True):
+    if given.logger is not False:  # `report` reads our curves, so a user's loggers go beside ours
         # Points that a killed attempt logged after its last save are logged again.
         step = saved_step(folder.unfinished)
-        overrides["logger"] = TensorBoardLogger(
+        ours = TensorBoardLogger(
             folder.logs, name="", version="", default_hp_metric=False, purge_step=step and step + 1, flush_secs=20
         )
+        theirs = cli.config_init.trainer.logger
+        overrides["logger"] = [
+            ours,
+            *([] if theirs in (None, True) else theirs if isinstance(theirs, list) else [theirs]),
+        ]
     return cli.new_trainer(callbacks, default_root_dir=folder.unfinished, **overrides)

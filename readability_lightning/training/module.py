@@ -1,6 +1,7 @@
 """The LightningModule that tasks extend with their losses."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +24,8 @@ class Predictions(NamedTuple):
     """(N,) positions in the corpus, ascending."""
     values: np.ndarray
     """(N, K)"""
+    traces: np.ndarray
+    """(N, S) from `Task.trace`; S is 0 if the task's stacker reads none."""
 
 
 class Learner(LightningModule, ABC):
@@ -67,10 +70,14 @@ class Module(Learner):
     network: Network
 
     def __init__(self, network: Network, target: Target, true: np.ndarray | None, kinds: np.ndarray) -> None:
-        """`true` (N, K) and `kinds` (N,) cover the corpus that validation batches' rows point into."""
+        """`true` (N, K) and `kinds` (N,) cover the corpus that validation batches' rows point into. NaN is no label."""
         super().__init__(network)
         self.target, self.true, self.kinds = target, true, kinds
         self.headline = f"val/{target.metric}"
+        self.groups = np.arange(len(kinds))
+        """(N,) rows with the same number are not independent of each other."""
+        self.trace: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
+        """`Task.trace`, if validation should keep what a stacker reads."""
         self.latest: Predictions | None = None
         self.metrics: dict[str, Any] = {}
         self._parts: list[Predictions] = []
@@ -79,7 +86,10 @@ class Module(Learner):
         self.network.settle()
 
     def validation_step(self, batch: Batch, batch_idx: int) -> None:
-        self._parts.append(Predictions(batch.rows, self.network.predict(batch).cpu().double().numpy()))
+        answer = self.network.answer(batch, detail=self.trace is not None)
+        values, sequences = (tensor.cpu().double().numpy() for tensor in answer)
+        traces = self.trace(sequences, batch.members["text"].sizes.cpu().numpy()) if self.trace else values[:, :0]
+        self._parts.append(Predictions(batch.rows, values, traces))
 
     test_step = predict_step = validation_step
 
@@ -97,16 +107,18 @@ class Module(Learner):
         by_rank, self._parts = [self._parts] * self.trainer.world_size, []
         if self.trainer.world_size > 1:
             dist.all_gather_object(by_rank, by_rank[0])
-        parts = [part for rank in by_rank for part in rank]
-        rows, first = np.unique(np.concatenate([part.rows for part in parts]), return_index=True)
-        self.latest = Predictions(rows, np.concatenate([part.values for part in parts])[first])
+        rows, values, traces = map(np.concatenate, zip(*(part for rank in by_rank for part in rank), strict=True))
+        first = np.unique(rows, return_index=True)[1]
+        self.latest = Predictions(rows[first], values[first], traces[first])
         if not np.isfinite(self.latest.values).all():
             raise Failure(f"Predictions turned NaN or infinite at step {self.global_step}.\n{DIVERGED}")
         return self.latest
 
     def _measure(self, stage: str) -> None:
-        rows, values = self._gather()
+        rows, values, _ = self._gather()
         assert self.true is not None
+        labelled = ~np.isnan(self.true[rows, 0])
+        rows, values = rows[labelled], self.target.bounded(values[labelled])
         self.metrics = self.target.metrics(self.true[rows], values, self.kinds[rows])
         # For callbacks that users add, such as EarlyStopping. Monitor writes the logs.
         self.log(f"{stage}/{self.target.metric}", self.score, logger=False)

@@ -76,13 +76,16 @@ def blend(
         for fold in np.unique(folds[scored]):
             rows = scored & (folds == fold)
             mixed[rows] = mix(chosen[fold], predicted[:, rows])
-        target = write_scores(child, target, true, mixed, None, {str(parent.path): parent for parent in parents})
+        taken_over = ("training_mean", "fold_means", "profile", "unlabelled", "textless")
+        outcome = {key: first.manifest.get(key) for key in taken_over}
+        against = {str(parent.path): parent for parent in parents}
+        target = write_scores(child, target, true, mixed, None, outcome, against)
         seal(
             child,
             target=target.to_json(),
             weights=chosen["all"].tolist(),
             fold_weights={str(fold): chosen[fold].tolist() for fold in models},
-            **{key: first.manifest.get(key) for key in ("training_mean", "profile", "unlabelled", "textless")},
+            **outcome,
         )
     return child
 
@@ -109,7 +112,7 @@ def _out_of_fold(parents: list[Run], target: Target) -> tuple[np.ndarray, np.nda
             not other_labels(parent, table, true, target),
             f"{first.path} and {parent.path} have different labels for the same rows. Blend runs of one target.",
         )
-    return true, np.stack([aligned(parent, table, target.columns) for parent in parents])
+    return true, np.stack([parent.target.bounded(aligned(parent, table, target.columns)) for parent in parents])
 
 
 def _strangers(parents: list[Run]) -> list[Run]:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from readability_lightning.core import bootstrap
 from readability_lightning.core.profile import Profile
 from readability_lightning.core.targets import Target
 from readability_lightning.data.folds import training_rows
@@ -29,14 +30,18 @@ def finish_if_complete(run: Run, data: Labelled, against: Mapping[str, Run] | No
         if run.finished or run.pending():
             return
         kept, last = (_from_folds(run, which, data.true.shape) for which in ("kept", "last"))
-        target = write_scores(run, data.target, data.true, kept, last, against or {})
         folds = run.folds["fold"].to_numpy()
         trained = np.any([training_rows(folds, fold) for fold in run.models], axis=0)
         corpus, true = data.corpus.take(trained), data.true[trained]
+        means = {
+            "training_mean": true.mean(0).tolist(),
+            "fold_means": {str(k): data.true[training_rows(folds, k)].mean(0).tolist() for k in run.numbered_folds},
+        }
+        target = write_scores(run, data.target.with_training(true), data.true, kept, last, means, against or {})
         seal(
             run,
-            target=target.with_training(true, corpus.unit_texts()).to_json(),
-            training_mean=true.mean(0).tolist(),
+            target=target.to_json(),
+            **means,
             profile=asdict(Profile.learn([corpus.texts[document] for document in corpus.documents()])),
             unlabelled=data.unlabelled,
             textless=data.textless,
@@ -65,11 +70,22 @@ def _from_folds(run: Run, which: str, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def write_scores(
-    run: Run, target: Target, true: np.ndarray, kept: np.ndarray, last: np.ndarray | None, against: Mapping[str, Run]
+    run: Run,
+    target: Target,
+    true: np.ndarray,
+    kept: np.ndarray,
+    last: np.ndarray | None,
+    means: Mapping[str, Any],
+    against: Mapping[str, Run],
 ) -> Target:
-    """Write oof.csv and metrics.json from (N, K) arrays over folds.csv. Returns the target with its interval."""
+    """Write oof.csv and metrics.json from (N, K) arrays over folds.csv. Returns the target with its interval.
+
+    `means` holds the manifest's `training_mean` and `fold_means`.
+    """
+    kept, last = target.bounded(kept), None if last is None else target.bounded(last)
     table, scored = run.folds, ~np.isnan(kept[:, 0])
     folds, kinds = table["fold"].to_numpy(), np.array(table.get("type", [""] * len(table)), dtype=str)
+    groups = table["group"].to_numpy()[scored]
     numbers = pd.DataFrame(np.hstack([kept, true]), columns=target.columns + target.true_columns)
     write_csv(run.path / "oof.csv", table.iloc[:, :2].join(numbers)[scored])
 
@@ -86,7 +102,11 @@ def write_scores(
 
     metrics = measure(scored)
     if scored.any():
-        metrics["baseline"] = target.headline(true[scored], np.broadcast_to(true[scored].mean(0), true[scored].shape))
+        # As in `evaluate`, the baseline guesses the mean of the rows that the model trained on.
+        guessed = np.array([means["fold_means"].get(str(k), means["training_mean"]) for k in folds[scored].tolist()])
+        metrics["interval_95"] = bootstrap.interval(bootstrap.resampled(target, true[scored], kept[scored], groups))
+        metrics["baseline"] = target.headline(true[scored], guessed)
+        metrics["baseline_gain_95"] = bootstrap.gain(target, true[scored], guessed, kept[scored], groups)[1]
     metrics["folds"] = [
         {"fold": k, **measure(scored & (folds == k)), **record(k)} for k in np.unique(folds[scored]).tolist()
     ]
@@ -96,4 +116,4 @@ def write_scores(
         if (result := compared(target, table, true, kept, other))
     ]
     write_json(run.path / "metrics.json", metrics)
-    return target.with_errors(true[scored], kept[scored])
+    return target.with_errors(true[scored], kept[scored], groups)

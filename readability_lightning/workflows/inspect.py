@@ -12,6 +12,7 @@ from readability_lightning.core.table import Table, loose
 from readability_lightning.core.task import Task
 from readability_lightning.data.folds import split
 from readability_lightning.data.labelled import labelled_rows
+from readability_lightning.data.linking import find_groups
 from readability_lightning.data.tables import PathLike, read_table
 from readability_lightning.scoring.inputs import reading_settings
 from readability_lightning.tasks import get_task, task_names
@@ -82,10 +83,10 @@ def _lengths(texts: list[str]) -> dict[str, int]:
 
 
 def _duplicates(corpus: Corpus) -> list[list[str]]:
-    """For documents that differ only in case, spacing or punctuation, the id of a row of each."""
-    firsts = corpus.units.assign(hash=corpus.text_hashes).drop_duplicates("document")
-    repeated = firsts[firsts["hash"].duplicated(keep=False)]
-    return [rows.tolist() for _, rows in repeated.groupby("hash", sort=False)["id"]]
+    """For each set of duplicate or near-duplicate documents, the id of a row of each document."""
+    firsts = corpus.units.assign(similar=find_groups(corpus).similar).drop_duplicates("document")
+    repeated = firsts[firsts["similar"].duplicated(keep=False)]
+    return [rows.tolist() for _, rows in repeated.groupby("similar", sort=False)["id"]]
 
 
 def _training(task: Task, corpus: Corpus, settings: DataSettings) -> dict[str, Any]:
@@ -95,11 +96,12 @@ def _training(task: Task, corpus: Corpus, settings: DataSettings) -> dict[str, A
         try:
             data = labelled_rows(task, rows)
             found["targets"] = data.target.spread(data.true)
-            folds = split(data.corpus, data.target.strata(data.true), settings)
+            folds, groups, _ = split(data.corpus, data.target.strata(data.true), settings)
         except UserError as error:
             found.setdefault("cannot_train", str(error))
             continue
         means = pd.DataFrame(data.true, columns=data.target.true_columns).groupby(folds).mean()
+        found["groups"] = len(np.unique(groups))
         found["folds"] = [
             {"fold": k, "rows": int((folds == k).sum()), **row} for k, row in means.to_dict("index").items()
         ]

@@ -8,10 +8,9 @@ import pandas as pd
 
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import UserError, require
-from readability_lightning.data.folds import Fold, validation_rows
-from readability_lightning.runs.folder import Run
 from readability_lightning.scoring.inputs import reading_settings
 from readability_lightning.scoring.loading import load
+from readability_lightning.scoring.measuring import measure_unseen, measure_validation
 from readability_lightning.scoring.neural import NetworkScorer
 from readability_lightning.training.cli import TrainingCLI
 from readability_lightning.training.datamodule import DataModule
@@ -40,44 +39,28 @@ def loop_command(command: str, args: list[str]) -> dict[str, Any] | pd.DataFrame
 
     asked = asdict(cli.data_settings)
     given = {key: asked[key] for key in reading_settings(task) if asked[key]}
-    corpus = scorer.screen(scorer.read_given(given, labelled=command != "predict"))
-    if command != "predict":
-        corpus = _rows_to_measure(command, run, fold, corpus)
-    require(corpus.usable.any(), f"{corpus.source} has no row that can be scored.")
-    true = None if command == "predict" else scorer.target.parse(corpus)
-    trainer = cli.bare_trainer
-    if isinstance(scorer, NetworkScorer):
+    corpus, trainer = scorer.read_given(given, labelled=command != "predict"), cli.bare_trainer
+
+    def predict(rows: Corpus) -> np.ndarray:
+        if not isinstance(scorer, NetworkScorer):
+            return load(run, str(trainer.strategy.root_device)).values(rows, fold)
+        true, values = np.full((2, len(rows), len(scorer.target.columns)), np.nan)
+        if command != "predict":
+            true[rows.labelled] = scorer.target.parse(rows.take(rows.labelled))
         network = scorer.network(fold)
-        module = task.module_class(network, scorer.target, true, corpus.kinds)
-        datamodule = DataModule(cli.data_settings, network, [], task.encode(corpus, network.blueprint), true)
+        module = task.module_class(network, scorer.target, true, rows.kinds)
+        datamodule = DataModule(cli.data_settings, network, [], task.encode(rows, network.blueprint), true)
         options = {"return_predictions": False} if command == "predict" else {"verbose": False}
         getattr(trainer, command)(module, datamodule=datamodule, **options)
-        values = np.full((len(corpus), len(scorer.target.columns)), np.nan)
         values[module.latest.rows] = module.latest.values
-    else:
-        values = load(run, str(trainer.strategy.root_device)).values(corpus, fold)
-    if not trainer.is_global_zero:
-        return None
-    if true is None:
-        return scorer.table(corpus, values)
-    rows = ~np.isnan(values[:, 0])
-    return {
-        **scorer.target.metrics(true[rows], values[rows], corpus.kinds[rows]),
-        "rows": int(rows.sum()),
-        "fold": fold,
-    }
+        return values
 
-
-def _rows_to_measure(command: str, run: Run, fold: Fold, corpus: Corpus) -> Corpus:
-    seen, saved, hashes = set.union(*run.seen()), run.folds, pd.Index(corpus.text_hashes)
-    if command == "validate":
-        rows = hashes.isin(saved["text_hash"][validation_rows(saved["fold"].to_numpy(), fold)])
-        require(rows.any(), f"{corpus.source} has none of the validation rows of fold {fold}.")
+    if command == "predict":
+        corpus = scorer.screen(corpus)
+        require(corpus.usable.any(), f"{corpus.source} has no row that can be scored.")
+        result = scorer.table(corpus, predict(corpus))
+    elif command == "test":
+        result = measure_unseen(scorer, corpus, predict) | {"fold": fold}
     else:
-        rows = ~hashes.isin(seen)
-        require(
-            rows.any(),
-            f"The model was trained or validated on every row of {corpus.source}.\n"
-            "Name other labelled rows with --data.path, or train with --data.holdout.",
-        )
-    return corpus.take(rows & corpus.labelled & corpus.usable)
+        result = measure_validation(scorer, corpus, predict, fold) | {"fold": fold}
+    return result if trainer.is_global_zero else None

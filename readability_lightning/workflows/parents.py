@@ -37,4 +37,5 @@ def claim_on(
     plan = {key: first[key] for key in ("task", "data_hash", "folds_hash")}
     plan |= {"kind": kind, "models": models, "parents": lineage.describe(parents), "stage": stage}
     config, free = {"task": first["task"], "data": data}, free_settings(get_task(first["task"]))
-    claim(run, plan, config, free, folds=parents[0].folds, inherited=lineage.inherited(parents))
+    indexes = lineage.inherited_indexes(parents)
+    claim(run, plan, config, free, indexes, folds=parents[0].folds, inherited=lineage.inherited(parents))

@@ -28,7 +28,7 @@ def student_command(args: list[str]) -> None:
     lesson = None if phase == "gold" else read_lesson(run, fold)
     if lesson:
         plan.cli.settle_epochs(len(lesson[0].documents()))
-    module, datamodule = assemble(plan.cli, plan.task, plan.data, plan.folds, fold, lesson)
+    module, datamodule = assemble(plan.cli, plan.task, plan.data, plan.split, fold, lesson)
     if phase == "pool":
         datamodule.evaluation = []
     elif phase == "gold":

@@ -1,5 +1,6 @@
 """A training command, parsed and checked before any model is loaded or file written."""
 
+import argparse
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -11,11 +12,12 @@ import pandas as pd
 
 from readability_lightning.core.errors import UserError, require, some
 from readability_lightning.core.task import Task
-from readability_lightning.data.folds import HOLDOUT, Fold, linked_rows, split
+from readability_lightning.data.folds import HOLDOUT, Fold, Split, split
 from readability_lightning.data.labelled import Labelled, read_labelled
 from readability_lightning.runs import lineage
 from readability_lightning.runs.claim import check_usable, claim, free_settings
 from readability_lightning.runs.folder import Run
+from readability_lightning.runs.indexes import load_indexes
 from readability_lightning.training.cli import TrainingCLI
 from readability_lightning.workflows.configs import expand, shipped_configs, wants_help
 from readability_lightning.workflows.parents import reread
@@ -29,6 +31,7 @@ def parse_settings(command: str, args: list[str], options: Options | None) -> tu
 
     def add_options(parser: Any) -> None:
         parser.add_argument("--out", type=str, help="The folder to write or continue.")
+        parser.add_argument("--split_from", type=str, help=argparse.SUPPRESS)  # a parent process hands its split down
         if options:
             options(parser)
 
@@ -40,12 +43,34 @@ def parse_settings(command: str, args: list[str], options: Options | None) -> tu
     return task, cli, Run(Path(cli.config.out).expanduser())
 
 
+def _split_of(run: Run) -> Split:
+    table = run.folds
+    return Split(table["fold"].to_numpy(), table["group"].to_numpy(), load_indexes(run.path))
+
+
+def _split(cli: TrainingCLI, run: Run, data: Labelled) -> Split:
+    """A table is split once: child processes, and a command that continues a run, take that split over."""
+    settings = cli.data_settings
+    if cli.config.split_from:
+        planned = Run(cli.config.split_from)
+        unchanged = planned.manifest["data_hash"] == data.corpus.fingerprint()
+        require(
+            unchanged,
+            f"{data.corpus.source} has changed since this command started. Restore it, and repeat the command.",
+        )
+        return _split_of(planned)
+    # `claim` compares the settings that made the split, but it compares a folds file only through its folds.
+    if run.started and not settings.folds_file and run.manifest["data_hash"] == data.corpus.fingerprint():
+        return _split_of(run)
+    return split(data.corpus, data.target.strata(data.true), settings)
+
+
 @dataclass(frozen=True)
 class Plan:
     cli: TrainingCLI
     task: Task
     data: Labelled
-    folds: np.ndarray
+    split: Split
     models: list[Fold]
     """The folds that the finished run has a model for."""
     run: Run
@@ -59,15 +84,20 @@ class Plan:
         """`fit` plans one fold, and any other command all of them. `like` dictates the rows and their folds."""
         task, cli, run = parse_settings(command, args, options)
         if like:
-            data, folds = reread(like, cli.data_settings), like.folds["fold"].to_numpy()
+            data, parts = reread(like, cli.data_settings), _split_of(like)
         else:
             data = read_labelled(task, cli.data_settings)
-            folds = split(data.corpus, data.target.strata(data.true), cli.data_settings)
+            parts = _split(cli, run, data)
+        folds = parts.folds
         every: list[Fold] = list(range(folds.max() + 1))
         for option, chosen in {"--only": cli.config.get("only"), "--data.fold": cli.data_settings.fold}.items():
             require(chosen in (None, "all", *every), f"{option} is {chosen}, but the folds are 0 to {every[-1]}.")
         cli.settle_epochs(len(data.corpus.take(folds != HOLDOUT).documents()))
-        return cls(cli, task, data, folds, [cli.data_settings.fold] if command == "fit" else every, run)
+        return cls(cli, task, data, parts, [cli.data_settings.fold] if command == "fit" else every, run)
+
+    @property
+    def folds(self) -> np.ndarray:
+        return self.split.folds
 
     @property
     def ids(self) -> np.ndarray:
@@ -79,9 +109,7 @@ class Plan:
         table = pd.DataFrame({self.task.id_column: self.ids, "fold": self.folds, "text_hash": corpus.text_hashes})
         if any(self.data.kinds):
             table["type"] = corpus.kinds
-        if self.cli.data_settings.group_column:
-            table["group"] = linked_rows(corpus)
-        return table
+        return table.assign(group=self.split.groups)
 
     def pending(self) -> list[Fold]:
         """The folds left to train. A new folder is claimed only later, so that a mistake leaves none behind."""
@@ -105,4 +133,4 @@ class Plan:
         tables = {"folds": self.folds_table()}
         if self.parents:
             tables["inherited"] = lineage.inherited(self.parents)
-        claim(self.run, manifest, self.cli.resolved(), free_settings(self.task), **tables)
+        claim(self.run, manifest, self.cli.resolved(), free_settings(self.task), self.split.indexes, **tables)

@@ -91,7 +91,7 @@ class Scoring:
             for corpus in (corpus for chunks in self._inputs for corpus in chunks):
                 table, explanations = self._score(self.scorer.screen(corpus))
                 for column in counts:
-                    if len(noted := table[table[column] != ""]):
+                    if len(noted := table[~table[column].isin(["", self.scorer.learnt_nothing])]):
                         counts[column] += len(noted)
                         firsts.setdefault(column, f"{some(noted.iloc[:1, 0])}: {noted[column].iloc[0]}")
                 if self._submission:
@@ -99,6 +99,8 @@ class Scoring:
                     table = table[[task.id_column, *columns]].rename(columns=task.submission_names)
                 yield Scored(table, explanations)
                 bar.update(len(table))
+        if self.scorer.learnt_nothing:
+            log.warning("Do not trust these scores: %s.", self.scorer.learnt_nothing)
         for column, what in {"problem": "were not scored", "warning": "are unlike the training data"}.items():
             if counts[column]:
                 log.warning("%d of %d rows %s. The first is %s.", counts[column], self.rows, what, firsts[column])

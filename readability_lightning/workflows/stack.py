@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from readability_lightning.core.errors import require
-from readability_lightning.data.folds import Fold, linked_rows
+from readability_lightning.data.folds import Fold
 from readability_lightning.data.labelled import Labelled
 from readability_lightning.data.tables import PathLike, locate
 from readability_lightning.learners.trees import Trees
@@ -66,7 +66,7 @@ def _out_of_fold(run: Run, parent: Scorer, data: Labelled) -> tuple[np.ndarray, 
     by_fold = [np.flatnonzero(table["fold"] == fold) for fold in run.models]
 
     def traced(fold: Fold, rows: np.ndarray) -> dict[str, np.ndarray]:
-        return parent.by_fold(data.corpus.take(rows), [fold], traced=True)[0]._asdict()
+        return parent.out_of_fold(data.corpus.take(rows), fold)._asdict()
 
     parts = [
         Outputs(**once(run, f"outputs-{fold}", partial(traced, fold, rows)))
@@ -77,9 +77,10 @@ def _out_of_fold(run: Run, parent: Scorer, data: Labelled) -> tuple[np.ndarray, 
 
 def _train(run: Run, parent: Scorer, data: Labelled) -> None:
     rows, outputs = _out_of_fold(run, parent, data)
+    outputs = parent.bounded(outputs)
     target, corpus, true, values = data.target, data.corpus.take(rows), data.true[rows], outputs.values
     features = parent.task.stacking_features(corpus, *outputs, target.columns, data.kinds)
-    folds, groups = run.folds["fold"].to_numpy()[rows], linked_rows(data.corpus)[rows]
+    folds, groups = run.folds[["fold", "group"]].to_numpy()[rows].T
     ids = corpus.units["id"].to_numpy()
     for fold in run.pending():
         folder, fit = run.fold(fold), folds != fold

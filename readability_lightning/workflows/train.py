@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -76,7 +77,7 @@ def cv_command(args: list[str]) -> Run | None:
 def _in_this_process(plan: Plan, fold: Fold) -> Run | None:
     first_rank = plan.cli.bare_trainer.is_global_zero
     if fold in plan.pending():
-        module, datamodule = assemble(plan.cli, plan.task, plan.data, plan.folds, fold)
+        module, datamodule = assemble(plan.cli, plan.task, plan.data, plan.split, fold)
         plan.claim()
         train_fold(plan.cli, module, datamodule, plan.ids, plan.run.fold(fold), launch.slot() or 0)
     if not first_rank:
@@ -103,5 +104,9 @@ def run_children(plan: Plan, commands: Mapping[str, list[str]]) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         config = Path(scratch) / "config.yaml"  # the user's files may be edited while folds wait
         config.write_text(yaml.safe_dump(plan.cli.resolved()), encoding="utf-8")
-        shared = [f"--config={config}", f"--out={plan.run.path}"]
+        # A new run's folder is claimed by the first child that has loaded the backbone.
+        planned = plan.run if plan.run.started else Run(Path(scratch) / "planned")
+        if not planned.started:
+            replace(plan, run=planned).claim()
+        shared = [f"--config={config}", f"--split_from={planned.path}", f"--out={plan.run.path}"]
         launch.launch({name: [*args, *shared] for name, args in commands.items()}, plan.cli.config.get("jobs", 1))

@@ -79,13 +79,17 @@ class Target(ABC):
     def fit_linear(self, inputs: np.ndarray, true: np.ndarray, penalty: float) -> tuple[np.ndarray, np.ndarray]:
         """Weights (K, D) and biases (K,) of the margin, fitted to centred inputs (N, D) with an L2 penalty."""
 
-    def with_training(self, true: np.ndarray, texts: list[str]) -> Self:
-        """This target, having learnt from the training rows whatever `table` and explanations need."""
+    def with_training(self, true: np.ndarray) -> Self:
+        """This target, having learnt from the training labels whatever `table` needs."""
         return self
 
-    def with_errors(self, true: np.ndarray, predicted: np.ndarray) -> Self:
-        """This target, having learnt from out-of-fold errors whatever `table` needs."""
+    def with_errors(self, true: np.ndarray, predicted: np.ndarray, groups: np.ndarray) -> Self:
+        """This target, having learnt from out-of-fold errors whatever `table` needs. `groups` (N,) are the rows'."""
         return self
+
+    def bounded(self, predicted: np.ndarray) -> np.ndarray:
+        """Predictions moved onto the labels' scale, as they are shown, measured and passed to a stack or blend."""
+        return predicted
 
     @abstractmethod
     def table(self, predicted: np.ndarray) -> pd.DataFrame:

@@ -26,8 +26,6 @@ class Continuous(Target):
     """Half the width of the 90% interval."""
     ranks: list[list[float]] | None = None
     """Training labels, and the percentage of training rows below each, with ties counting half."""
-    hard_end: str = "low"
-    """The end of the scale at which the training texts have longer words."""
 
     @classmethod
     def learn(cls, corpus: Corpus) -> Self:
@@ -91,29 +89,47 @@ class Continuous(Target):
         ridge = Ridge(penalty).fit(inputs, true[:, 0])
         return ridge.coef_[None], np.array([ridge.intercept_])
 
-    def with_training(self, true: np.ndarray, texts: list[str]) -> Self:
+    def with_training(self, true: np.ndarray) -> Self:
         ordered = np.sort(true[:, 0])
         labels = np.unique(np.quantile(ordered, np.linspace(0, 1, 201), method="nearest"))
         below = (np.searchsorted(ordered, labels, "left") + np.searchsorted(ordered, labels, "right")) / 2
-        word_lengths = np.array([len("".join(words)) / len(words) for words in map(str.split, texts)])
-        rising = (true[:, 0] - true.mean()) @ word_lengths > 0
-        ranks = [labels.tolist(), (100 * below / len(ordered)).tolist()]
-        return replace(self, ranks=ranks, hard_end="high" if rising else "low")
+        return replace(self, ranks=[labels.tolist(), (100 * below / len(ordered)).tolist()])
 
-    def with_errors(self, true: np.ndarray, predicted: np.ndarray) -> Self:
-        errors = np.sort(np.abs(true - predicted)[:, 0])
-        rank = math.ceil(0.9 * (len(errors) + 1))  # split conformal; undefined below 9 rows
-        return replace(self, margin=float(errors[rank - 1]) if rank <= len(errors) else None)
+    def with_errors(self, true: np.ndarray, predicted: np.ndarray, groups: np.ndarray) -> Self:
+        """Split conformal prediction in which groups, not rows, are exchangeable: each group weighs the same."""
+        errors = np.abs(true - predicted)[:, 0]
+        _, numbers, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+        order = np.argsort(errors)
+        # The new text's group counts as one more, of infinite error. That leaves no margin below 9 groups.
+        rank = np.searchsorted(np.cumsum(1 / sizes[numbers[order]]), 0.9 * (len(sizes) + 1) - 1e-6)
+        return replace(self, margin=float(errors[order[rank]]) if rank < len(errors) else None)
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The ends of the rating scale, or infinities if the labels do not look like ratings."""
+        if self.levels:
+            return self.levels[0], self.levels[-1]
+        low, high = (self.ranks[0][0], self.ranks[0][-1]) if self.ranks else (-math.inf, math.inf)
+        if not 0 <= low < high <= 100:
+            return -math.inf, math.inf
+        step = 1 if high <= 20 else 10  # means of several ratings seldom reach the ends: 1.2 to 4.75 is 1 to 5
+        return math.floor(low / step) * step, math.ceil(high / step) * step
+
+    def bounded(self, predicted: np.ndarray) -> np.ndarray:
+        return predicted.clip(*self.bounds)
 
     def table(self, predicted: np.ndarray) -> pd.DataFrame:
-        score, margin = predicted[:, 0], np.nan if self.margin is None else self.margin
+        score, margin = self.bounded(predicted)[:, 0], np.nan if self.margin is None else self.margin
         percentile = np.interp(score, self.ranks[0], self.ranks[1], 0, 100).round(1) if self.ranks else np.nan
-        return pd.DataFrame({"score": score, "low": score - margin, "high": score + margin, "percentile": percentile})
+        low, high = self.bounded(score - margin), self.bounded(score + margin)
+        return pd.DataFrame({"score": score, "low": low, "high": high, "percentile": percentile})
 
     def notes(self) -> list[str]:
+        low, high = self.bounds
+        scale = [f"Scores stay on the labels' scale, {low:g} to {high:g}."] if math.isfinite(low) else []
         if self.margin is None:
-            return ["Scores have no intervals, which take 9 or more validated rows."]
-        return [f"A score's 90% interval, low to high, is ± {self.margin:.3g}."]
+            return ["Scores have no intervals, which take 9 or more validated texts, in as many groups.", *scale]
+        return [f"A score's 90% interval, low to high, is ± {self.margin:.3g}.", *scale]
 
     def shown(self, values: np.ndarray) -> list[Any]:
         return list(values[:, 0].tolist())

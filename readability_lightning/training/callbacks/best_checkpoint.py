@@ -1,22 +1,28 @@
-"""Keeping the weights that validated best."""
+"""Keeping the weights that validated best, and predictions that this choice does not flatter."""
 
 import math
 from pathlib import Path
 from typing import Any
 
-import torch
+import numpy as np
 from lightning.pytorch import Callback, Trainer
 from safetensors import safe_open
+from safetensors.numpy import load_file as load_arrays
+from safetensors.numpy import save_file as save_arrays
 from safetensors.torch import load_file, save_file
 
+from readability_lightning.data.folds import halves
 from readability_lightning.runs.atomic import replacing
 from readability_lightning.training.module import Predictions
+
+WEIGHTS, HALVES = "best.safetensors", ("best-on-half-0.safetensors", "best-on-half-1.safetensors")
 
 
 class BestCheckpoint(Callback):
     """Keep the weights of the best validation as the fold's model.
 
-    One file holds those weights with their score and predictions, so no kill can part them.
+    The best of many scores is too good, so the out-of-fold predictions are not those of these weights. Each half of
+    the validation groups is predicted by the checkpoint that did best on the other half.
 
     Args:
         enabled: false keeps the final weights instead.
@@ -24,38 +30,49 @@ class BestCheckpoint(Callback):
 
     def __init__(self, enabled: bool = True) -> None:
         self.enabled = enabled
-        self._score = math.inf
-
-    @staticmethod
-    def _file(trainer: Trainer) -> Path:
-        return Path(trainer.default_root_dir) / "best.safetensors"
-
-    def on_train_start(self, trainer: Trainer, pl_module: Any) -> None:
-        if self._file(trainer).exists():
-            with safe_open(self._file(trainer), "pt") as stored:
-                self._score = float(stored.metadata()["score"])
 
     def on_validation_end(self, trainer: Trainer, pl_module: Any) -> None:
-        if not (self.enabled and trainer.is_global_zero) or trainer.sanity_checking or pl_module.score >= self._score:
+        if not (self.enabled and trainer.is_global_zero) or trainer.sanity_checking:
             return
-        self._score = pl_module.score
-        network = pl_module.network
-        changing = {name: p for name, p in network.named_parameters() if p.requires_grad} | dict(
-            network.named_buffers()
-        )
-        tensors = {name: tensor.detach().contiguous() for name, tensor in changing.items()}
-        rows, values = map(torch.from_numpy, pl_module.latest)
-        with replacing(self._file(trainer)) as draft:
-            metadata = {"score": repr(self._score), "step": str(trainer.global_step)}
-            save_file(tensors | {"/rows": rows, "/values": values}, draft, metadata)
+        # Each file holds its own score, so that no kill can part the two.
+        folder, latest, target = Path(trainer.default_root_dir), pl_module.latest, pl_module.target
+        if pl_module.score < _stored(folder / WEIGHTS, "score"):
+            network = pl_module.network
+            changing = {name: parameter for name, parameter in network.named_parameters() if parameter.requires_grad}
+            tensors = {name: t.detach().contiguous() for name, t in (changing | dict(network.named_buffers())).items()}
+            with replacing(folder / WEIGHTS) as draft:
+                save_file(tensors, draft, {"score": repr(pl_module.score), "step": str(trainer.global_step)})
+        losses = target.losses(pl_module.true[latest.rows], target.bounded(latest.values))
+        half = halves(pl_module.groups[latest.rows])
+        for number, name in enumerate(HALVES):
+            choosing = losses[half == number]
+            if len(choosing) and (score := float(choosing.mean())) < _stored(folder / name, "score"):
+                arrays = {key: np.ascontiguousarray(array[half != number]) for key, array in latest._asdict().items()}
+                with replacing(folder / name) as draft:
+                    save_arrays(arrays, draft, {"score": repr(score)})
 
-    def restore(self, trainer: Trainer, pl_module: Any) -> tuple[int, Predictions | None]:
-        """After `fit`, put the weights to keep in the module. Returns their step and predictions."""
-        if not self._file(trainer).exists():
-            return trainer.global_step, pl_module.latest
-        with safe_open(self._file(trainer), "pt") as stored:
-            step = int(stored.metadata()["step"])
-        tensors = load_file(self._file(trainer))
-        predictions = Predictions(tensors.pop("/rows").numpy().copy(), tensors.pop("/values").numpy().copy())
-        pl_module.network.load_state_dict(tensors, strict=False)
-        return step, predictions
+    def restore(self, trainer: Trainer, pl_module: Any) -> int:
+        """After `fit`, put the weights to keep in the module, and return their step."""
+        path = Path(trainer.default_root_dir) / WEIGHTS
+        if not path.exists():
+            return trainer.global_step
+        pl_module.network.load_state_dict(load_file(path), strict=False)
+        return int(_stored(path, "step"))
+
+    def out_of_fold(self, trainer: Trainer, last: Predictions) -> Predictions:
+        """A fold of one group has no other half to choose for it, and keeps the `last` validation's predictions."""
+        values, traces = last.values.copy(), last.traces.copy()
+        for name in HALVES:
+            if (path := Path(trainer.default_root_dir) / name).exists():
+                chosen = Predictions(**load_arrays(path))
+                places = np.searchsorted(last.rows, chosen.rows)
+                values[places], traces[places] = chosen.values, chosen.traces
+        return Predictions(last.rows, values, traces)
+
+
+def _stored(path: Path, key: str) -> float:
+    """A number in the file's metadata, or infinity if there is no file yet."""
+    if not path.exists():
+        return math.inf
+    with safe_open(path, "np") as file:
+        return float(file.metadata()[key])

@@ -1,0 +1,86 @@
+"""Measuring a run on labelled rows. `evaluate`, `test` and `validate` differ only in the rows and the folds."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from readability_lightning.core.bootstrap import interval, resampled
+from readability_lightning.core.corpus import Corpus
+from readability_lightning.core.errors import require
+from readability_lightning.data.folds import Fold, validation_rows
+from readability_lightning.data.linking import find_groups
+from readability_lightning.runs.folder import Run
+from readability_lightning.runs.indexes import resembling
+from readability_lightning.scoring.scorer import Scorer
+
+Predict = Callable[[Corpus], np.ndarray]
+"""From a screened corpus to (N, K) predictions, with NaN in rows that got none."""
+
+
+def measure_unseen(scorer: Scorer, corpus: Corpus, predict: Predict) -> dict[str, Any]:
+    """Leave out the texts whose labels trained or validated the run or an ancestor, and their near-duplicates.
+
+    Validation rows are measured only if there are no others, and are then counted as `validated_on`.
+    """
+    run, labelled = scorer.run, corpus.labelled
+    scorer.target.parse(corpus.take(labelled))  # refuse bad labels before a model is loaded
+    trained, validated = _seen_rows(run, corpus)
+    require(
+        (labelled & ~trained).any(),
+        f"{corpus.source} has no labelled row that the model did not train on ({(labelled & trained).sum()} that it "
+        "did, counting near-duplicates).\nUse other rows, train with --data.holdout, or read the out-of-fold score in "
+        f"{run.path / 'metrics.json'}.",
+    )
+    seen = trained | validated if (labelled & ~trained & ~validated).any() else trained
+    result, measured = _measure(scorer, corpus.take(~seen), predict)
+    left_out = {
+        "unlabelled": ~labelled,
+        "trained_on": labelled & trained,
+        "validated_on": labelled & seen & ~trained,
+        "unscorable": labelled[~seen] & ~measured,
+    }
+    counts = {reason: int(rows.sum()) for reason, rows in left_out.items()}
+    return result | {"validated_on": int(validated[~seen][measured].sum()), "left_out": counts}
+
+
+def measure_validation(scorer: Scorer, corpus: Corpus, predict: Predict, fold: Fold) -> dict[str, Any]:
+    """The rows that validated this fold, without unlabelled spans, which training left out too."""
+    saved = scorer.run.folds
+    rows = pd.Index(corpus.text_hashes).isin(saved["text_hash"][validation_rows(saved["fold"].to_numpy(), fold)])
+    require(rows.any(), f"{corpus.source} has none of the validation rows of fold {fold}.")
+    result, _ = _measure(scorer, corpus.take(rows & corpus.labelled), predict)
+    return result | {"validated_on": result["rows"]}
+
+
+def _seen_rows(run: Run, corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
+    """Masks of the rows like a text that the run trained on, and of those like one that only validated it."""
+    trained, validated = (
+        pd.Index(corpus.text_hashes).isin(hashes) | resembling(corpus.texts, hashes, run.path)[corpus.units["document"]]
+        for hashes in run.seen()
+    )
+    return trained, validated & ~trained
+
+
+def _measure(scorer: Scorer, corpus: Corpus, predict: Predict) -> tuple[dict[str, Any], np.ndarray]:
+    """The metrics, and a mask of the rows that they cover.
+
+    Rows without a label are scored too, as `score` would: a span is context for its neighbours.
+    """
+    target, corpus = scorer.target, scorer.screen(corpus)
+    require(
+        (corpus.labelled & corpus.usable).any(),
+        f"No row of {corpus.source} can be scored: {next(iter(corpus.units['problem'][corpus.labelled]), 'no label')}.",
+    )
+    predicted = target.bounded(predict(corpus))
+    measured = corpus.labelled & ~np.isnan(predicted[:, 0])
+    corpus, predicted = corpus.take(measured), predicted[measured]
+    true = target.parse(corpus)
+    result = {
+        **target.metrics(true, predicted, corpus.kinds),
+        "interval_95": interval(resampled(target, true, predicted, find_groups(corpus).linked)),
+        "baseline": target.headline(true, np.broadcast_to(scorer.run.manifest["training_mean"], true.shape)),
+        "rows": len(corpus),
+    }
+    return result, measured
