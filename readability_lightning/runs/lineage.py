@@ -17,7 +17,7 @@ from readability_lightning.runs.folder import Run
 from readability_lightning.runs.indexes import load_indexes
 from readability_lightning.runs.stored import checksum
 
-NOT_CONTENT = {"logs", "unfinished", "rounds"}
+NOT_CONTENT = {"logs", "unfinished", "rounds", "dataframes"}
 
 
 def checksums(run: Run) -> dict[str, str]:

@@ -10,6 +10,7 @@ from readability_lightning.core.bootstrap import interval, resampled
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import require
 from readability_lightning.data.folds import Fold, validation_rows
+from readability_lightning.data.labels import check_missing_codes
 from readability_lightning.data.linking import find_groups
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.indexes import resembling
@@ -25,6 +26,7 @@ def measure_unseen(scorer: Scorer, corpus: Corpus, predict: Predict) -> dict[str
     Validation rows are measured only if there are no others, and are then counted as `validated_on`.
     """
     run, labelled = scorer.run, corpus.labelled
+    check_missing_codes(corpus)
     scorer.target.parse(corpus.take(labelled))  # refuse bad labels before a model is loaded
     trained, validated = _seen_rows(run, corpus)
     require(

@@ -18,7 +18,7 @@ MOVED = "If its data has moved, name the new place with --data.path."
 def reread(parent: Run, settings: DataSettings) -> Labelled:
     """The very rows that the parent was trained on."""
     try:
-        data = read_labelled(get_task(parent.manifest["task"]), settings)
+        data = read_labelled(get_task(parent.manifest["task"]), settings, parent.target)
     except UserError as error:
         raise UserError(f"{error}\nThis is the table that {parent.path} was trained on. {MOVED}") from None
     require(
