@@ -141,13 +141,13 @@ def test_a_nan_loss_fails_loudly_and_saves_no_model(cli, recipe, tmp_path):
 @pytest.mark.parametrize(
     ("options", "steps"),
     [
-        (["--data.folds=5"], [12, 24, 36, 48]),
-        (["--data.folds=2"], [16, 32]),
+        (["--data.folds=5", "--trainer.max_epochs=4"], [12, 24, 36, 48]),
+        (["--data.folds=2", "--trainer.max_epochs=4"], [16, 32]),
         (["--data.folds=5", "--validation.every=auto", "--trainer.max_epochs=2"], [5, 10, 15, 24]),
     ],
 )
 def test_validation_by_default_costs_at_most_a_fifth_of_the_training(options, steps, fit, tmp_path):
-    run = fit("--trainer.max_epochs=4", *options, add("probes.Record", folder=tmp_path / "seen"))
+    run = fit(*options, add("probes.Record", folder=tmp_path / "seen"))
     assert [event["step"] for event in events(tmp_path / "seen", "score")] == steps
     assert len(steps) * run.metrics["rows"] <= 0.2 * 3 * 4 * steps[-1]  # a step is 4 rows, forward and backward
 

@@ -110,7 +110,7 @@ def test_other_settings_or_data_in_the_same_folder_are_refused(finished, cli, re
     table.assign(target=table["target"] * 2).to_csv(tmp_path / "a.csv", index=False)
     assert "other data" in cli("cv", *args, status=2).err
     table.to_csv(tmp_path / "moved.csv", index=False)
-    cli("cv", *args, "--only=0", "--data.path", tmp_path / "moved.csv")
+    cli("cv", *args[:-1], tmp_path / "moved.csv", "--only=0")
     assert snapshot(tmp_path / "run") == before
 
 

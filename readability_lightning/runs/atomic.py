@@ -15,7 +15,7 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 
-from readability_lightning.core.cells import defused, with_text
+from readability_lightning.data.output import write_delimited
 
 # How Windows and some network file systems refuse to sync, mostly a directory. A failed write has other codes.
 _CANNOT_SYNC = {errno.EACCES, errno.EBADF, errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EPERM}
@@ -93,7 +93,8 @@ def write_json(path: Path, content: Any) -> None:
 
 
 def write_csv(path: Path, frame: pd.DataFrame) -> None:
-    write_text(path, with_text(frame, defused).to_csv(index=False, lineterminator="\n"))
+    with replacing(path) as draft, draft.open("wb") as file:
+        write_delimited([frame], file)
 
 
 def write_values(path: Path, ids: np.ndarray, values: np.ndarray, columns: list[str]) -> None:

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-from readability_lightning.core.corpus import text_hash
+from readability_lightning.core.corpus import Corpus, text_hash
 from readability_lightning.data.duplicates import DuplicateIndex
 from readability_lightning.runs.atomic import replacing
 from readability_lightning.runs.stored import reading
@@ -35,3 +36,9 @@ def resembling(texts: Sequence[str], hashes: set[str], home: Path) -> np.ndarray
         for index in load_indexes(home):
             found |= index.matches(texts, hashes)
     return found
+
+
+def resembling_rows(corpus: Corpus, hashes: set[str], home: Path) -> np.ndarray:
+    """The same for each row's document, cleaned or as it was written."""
+    as_written = pd.Index(corpus.text_hashes).isin(hashes)
+    return as_written | resembling(corpus.texts, hashes, home)[corpus.units["document"]]

@@ -13,7 +13,7 @@ from readability_lightning.data.folds import Fold, validation_rows
 from readability_lightning.data.labels import check_missing_codes
 from readability_lightning.data.linking import find_groups
 from readability_lightning.runs.folder import Run
-from readability_lightning.runs.indexes import resembling
+from readability_lightning.runs.indexes import resembling_rows
 from readability_lightning.scoring.scorer import Scorer
 
 Predict = Callable[[Corpus], np.ndarray]
@@ -58,10 +58,7 @@ def measure_validation(scorer: Scorer, corpus: Corpus, predict: Predict, fold: F
 
 def _seen_rows(run: Run, corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
     """Masks of the rows like a text that the run trained on, and of those like one that only validated it."""
-    trained, validated = (
-        pd.Index(corpus.text_hashes).isin(hashes) | resembling(corpus.texts, hashes, run.path)[corpus.units["document"]]
-        for hashes in run.seen()
-    )
+    trained, validated = (resembling_rows(corpus, hashes, run.path) for hashes in run.seen())
     return trained, validated & ~trained
 
 

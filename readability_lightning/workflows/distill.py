@@ -9,7 +9,7 @@ import numpy as np
 
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.data.folds import Fold, training_rows
-from readability_lightning.data.tables import PathLike
+from readability_lightning.data.tables import PathLike, Source
 from readability_lightning.runs.claim import working_on
 from readability_lightning.runs.folder import Run
 from readability_lightning.workflows import students
@@ -26,7 +26,7 @@ def distill(
     config: Configs,
     *,
     out: PathLike,
-    pool: PathLike | None = None,
+    pool: Source | None = None,
     overrides: Settings | None = None,
     jobs: int = 1,
 ) -> Run:

@@ -14,7 +14,7 @@ from readability_lightning.core.profile import Profile
 from readability_lightning.core.targets import Target
 from readability_lightning.data.folds import training_rows
 from readability_lightning.data.labelled import Labelled
-from readability_lightning.runs.atomic import write_csv, write_json
+from readability_lightning.runs.atomic import sync_folder, write_csv, write_json
 from readability_lightning.runs.claim import run_lock
 from readability_lightning.runs.folder import FORMAT, Run
 from readability_lightning.runs.lineage import checksums
@@ -53,6 +53,7 @@ def seal(run: Run, **outcome: Any) -> None:
     """Write the manifest, which makes the run finished."""
     versions = {name: version(name) for name in LIBRARIES}
     sealed = {"format": FORMAT, "versions": versions, "checksums": checksums(run)}
+    sync_folder(run.path)
     write_json(run.manifest_file, run.manifest | outcome | sealed)
     run.plan_file.unlink()
     shutil.rmtree(run.unfinished, ignore_errors=True)

@@ -13,12 +13,12 @@ from readability_lightning.core.task import Task
 from readability_lightning.data.folds import split
 from readability_lightning.data.labelled import labelled_rows
 from readability_lightning.data.linking import find_groups
-from readability_lightning.data.tables import PathLike, read_table
+from readability_lightning.data.tables import Source, read_table
 from readability_lightning.scoring.inputs import reading_settings
 from readability_lightning.tasks import get_task, task_names
 
 
-def inspect(file: PathLike, *, task: str | None = None, data: dict[str, Any] | None = None) -> dict[str, Any]:
+def inspect(file: Source, *, task: str | None = None, data: dict[str, Any] | None = None) -> dict[str, Any]:
     """Show what is read from a file, and what is wrong with it.
 
     Args:

@@ -11,9 +11,11 @@ import numpy as np
 from readability_lightning.core.errors import UserError, require
 from readability_lightning.data.folds import HOLDOUT
 from readability_lightning.data.tables import SAMPLES, PathLike, Source, read_table
+from readability_lightning.learners.trees import import_xgboost
 from readability_lightning.runs import lineage
 from readability_lightning.runs.atomic import write_csv, write_text
 from readability_lightning.runs.folder import Run
+from readability_lightning.runs.indexes import save_indexes
 from readability_lightning.scoring.inputs import read_like, reading_settings, remembered_columns
 from readability_lightning.scoring.loading import load
 from readability_lightning.workflows.blend import blend, given_weights
@@ -108,6 +110,8 @@ def pipeline_command(args: list[str]) -> Run:
     else:
         given_weights(solution.weights, len(settings))
     _check_out(out)
+    if any(member.stack for member in solution.members):
+        import_xgboost()
     _find_tables(options, solution, plan)
 
     finals = [_member(*pair, plan, options) for pair in zip(solution.members, settings, strict=True)]
@@ -189,6 +193,7 @@ def _hold_out(settings: list[str], file: Path) -> dict[str, Any]:
     if HOLDOUT not in plan.folds:
         return {}
     write_csv(file, plan.folds_table())
+    save_indexes(plan.split.indexes, file.parent)
     return {"holdout": 0, "folds_file": file}
 
 

@@ -2,24 +2,25 @@
 
 import hashlib
 import json
+from itertools import compress
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 from jsonargparse.typing import OpenUnitInterval
 from lightning.pytorch import Trainer
 
-from readability_lightning.core.corpus import Corpus, text_hash
+from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import UserError, require
 from readability_lightning.core.task import Task
 from readability_lightning.data.folds import held_out_texts
 from readability_lightning.data.labelled import training_table
-from readability_lightning.data.tables import PathLike
+from readability_lightning.data.tables import PathLike, Source, locate
 from readability_lightning.nn import pretrained
 from readability_lightning.runs.atomic import replacing
 from readability_lightning.runs.claim import check_usable, claim, free_settings, run_lock
 from readability_lightning.runs.folder import FoldFolder, Run
+from readability_lightning.runs.indexes import resembling, resembling_rows
 from readability_lightning.training.cli import TrainingCLI
 from readability_lightning.training.datamodule import DataModule
 from readability_lightning.training.fold import train
@@ -37,7 +38,7 @@ MASKING = {"tokens": (0.15, (1, 1)), "spans": (0.4, (3, 15))}
 
 def pretrain(
     config: Configs,
-    data: PathLike | None = None,
+    data: Source | None = None,
     *,
     out: PathLike,
     objective: Objective = "tokens",
@@ -98,14 +99,15 @@ def _read(task: Task, cli: TrainingCLI) -> Corpus | list[str]:
     )
     table = training_table(task, settings)
     held = held_out_texts(settings.folds_file) if settings.folds_file else set()
+    home = locate(settings.folds_file or "").parent
     if cli.config.objective in MASKING:
         texts = list(dict.fromkeys(text for text in task.read_texts(table, settings) if text))
-        texts = [text for text in texts if not held or text_hash(text) not in held]
+        texts = list(compress(texts, ~resembling(texts, held, home)))
         require(texts, f"{table.name} holds no text to train on.")
         return texts
     require(cli.config.masked_share is None, "--objective types masks nothing. Leave out --masked_share.")
     corpus = task.read(table, settings, labelled=False)
-    corpus = corpus.take(~pd.Index(corpus.text_hashes).isin(held))
+    corpus = corpus.take(~resembling_rows(corpus, held, home))
     require(len(corpus), f"{table.name} holds no text to train on.")
     if len(broken := corpus.units[~corpus.usable]):  # their tokens would be taught as outside any span
         raise UserError(

@@ -8,7 +8,7 @@ from typing import Any
 
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import require
-from readability_lightning.data.tables import PathLike
+from readability_lightning.data.tables import PathLike, Source
 from readability_lightning.runs.claim import working_on
 from readability_lightning.runs.folder import Run
 from readability_lightning.workflows import students
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 def pseudo_label(
     run: PathLike,
     *,
-    pool: PathLike,
+    pool: Source,
     out: PathLike,
     rounds: int = 1,
     config: Configs = (),

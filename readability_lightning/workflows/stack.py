@@ -1,7 +1,7 @@
 """`stack`."""
 
 from functools import partial
-from pathlib import Path
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -35,7 +35,8 @@ def stack(run: PathLike, *, out: PathLike, data: dict[str, Any] | None = None, d
         data: Where the run's data is now, if it has moved: --data.path, --data.essays.
         device: A torch device such as cpu or cuda:1. By default, a GPU if there is one.
     """
-    child = Run(Path(out).expanduser())
+    import_module("torch")  # on macOS, it crashes if XGBoost loads first
+    child = Run(out)
     parent = lineage.open_parent(run, child)
     require(
         len(parent.numbered_folds) >= 2,

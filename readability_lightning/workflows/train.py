@@ -11,7 +11,7 @@ import yaml
 
 from readability_lightning.core.errors import require
 from readability_lightning.data.folds import Fold
-from readability_lightning.data.tables import PathLike
+from readability_lightning.data.tables import PathLike, Source
 from readability_lightning.nn import pretrained
 from readability_lightning.runs.folder import Run
 from readability_lightning.training.fold import assemble, train_fold
@@ -21,12 +21,12 @@ from readability_lightning.workflows.finish import finish_if_complete
 from readability_lightning.workflows.plan import Plan
 
 
-def fit(config: Configs, data: PathLike | None = None, *, out: PathLike, overrides: Settings | None = None) -> Run:
+def fit(config: Configs, data: Source | None = None, *, out: PathLike, overrides: Settings | None = None) -> Run:
     """Train one fold in a child process, or continue it.
 
     Args:
         config: A config's name or path, or several; later ones win.
-        data: The labelled table.
+        data: The labelled table: a path, or a DataFrame, which is then saved under `out`.
         out: The run folder.
         overrides: Settings by dotted name, such as `{"model.lr": 1e-4}`.
     """
@@ -42,7 +42,7 @@ def fit_in_child(args: list[str]) -> Run:
 
 
 def cross_validate(
-    config: Configs, data: PathLike | None = None, *, out: PathLike, overrides: Settings | None = None, jobs: int = 1
+    config: Configs, data: Source | None = None, *, out: PathLike, overrides: Settings | None = None, jobs: int = 1
 ) -> Run:
     """Train every fold that is not finished, `jobs` at a time. The other arguments are those of `fit`."""
     run = cv_command(arguments(config, overrides, data=data, out=out, jobs=jobs))
