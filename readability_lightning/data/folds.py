@@ -33,10 +33,6 @@ def validation_rows(folds: np.ndarray, fold: Fold) -> np.ndarray:
     return np.isin(folds, [] if fold == "all" else [fold])
 
 
-def linked_rows(corpus: Corpus) -> np.ndarray:
-    return find_groups(corpus).linked
-
-
 class Split(NamedTuple):
     folds: np.ndarray
     """Each row's fold, ALWAYS_TRAIN or HOLDOUT."""

@@ -10,17 +10,22 @@ from readability_lightning.scoring.scorer import Scorer
 
 _SCORING = (
     "beautifulsoup4",
+    "chardet",
     "docstring-parser",
     "filelock",
+    "ftfy",
     "jinja2",
     "jsonargparse",
+    "markdown-it-py",
     "numpy",
     "onnxruntime",
     "pandas",
     "pyyaml",
     "rapidfuzz",
+    "syntok",
     "tokenizers",
     "tqdm",
+    "wordfreq",
 )
 """What scoring an export imports, for text, CSV, JSON and HTML files."""
 
@@ -43,6 +48,11 @@ def describe_check(check: dict[str, Any]) -> list[str]:
         f"On {check['rows']} sampled rows, in texts of {check['words'][0]} to {check['words'][1]} words, it differs "
         f"from its run by {check['drift']:.2%} of the predictions' spread, and by {check['largest']:.2g} at most."
     ]
+    if "network_drift" in check:
+        lines.append(
+            f"Its networks differ by {check['network_drift']:.2%}. "
+            "The rest comes from rows that this moves across a split in a tree."
+        )
     if "products" in check:
         lines.append(f"{check['int8_products']} of {check['products']} matrix products are int8; the rest is float32.")
         lines += [
@@ -58,6 +68,8 @@ def model_card(source: Scorer, backbones: list[str], check: dict[str, Any]) -> s
     measured = {name: value for name, value in flatten(metrics, separator=": ").items() if isinstance(value, float)}
     scores = [f"- {_code(name)}: {value:.4f}" for name, value in measured.items() if not name.startswith("last_step")]
     limits = ["It has learnt its raters' judgements, with their biases. Do not let it alone decide about a person."]
+    if run.learnt_nothing:
+        limits.insert(0, f"{run.learnt_nothing.capitalize()}.")
     if profile:
         limits.append(
             f"The training texts have about {profile.least_length:,.0f} to {profile.most_length:,.0f} characters, in "
@@ -74,7 +86,9 @@ def model_card(source: Scorer, backbones: list[str], check: dict[str, Any]) -> s
         ],
         "## Data": [
             f"{len(trained):,} labelled documents from {_code(Path(run.config['data']['path']).name)}. "
-            "This folder holds a hash of each, and no row's id or label."
+            "This folder holds hashes of them, and no row's id or label. Someone determined could recover phrases of "
+            "short texts from `minhash/`: delete it before sharing if they are private, and `evaluate` then "
+            "recognises only exact copies."
         ],
         "## Licence": [
             "The terms of the training data and of the backbone pass to this model; check both before you share it. "

@@ -1,5 +1,7 @@
 """From a run folder to the scorer of its kind."""
 
+from importlib import import_module
+
 from readability_lightning.core.errors import require, some
 from readability_lightning.data.tables import PathLike
 from readability_lightning.runs.folder import Run
@@ -46,5 +48,7 @@ def _scorer(run: Run, runtime: Runtime) -> Scorer:
     if run.kind == "stack":
         from readability_lightning.scoring.stacked import StackScorer
 
+        if not run.exported:
+            import_module("torch")  # on macOS, it crashes if XGBoost loads first
         return StackScorer(run, _scorer(embedded(run)[0], runtime))
     return (ProbeScorer if run.kind == "probe" else NetworkScorer)(run, runtime)

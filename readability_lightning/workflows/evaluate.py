@@ -9,7 +9,12 @@ from readability_lightning.scoring.measuring import measure_unseen
 
 
 def evaluate(
-    model: PathLike, labelled: Source, *, data: dict[str, Any] | None = None, device: str | None = None
+    model: PathLike,
+    labelled: Source,
+    *,
+    data: dict[str, Any] | None = None,
+    device: str | None = None,
+    precision: str | None = None,
 ) -> dict[str, Any]:
     """Measure a model on labelled rows, leaving out those it trained on and their near-duplicates.
 
@@ -18,7 +23,8 @@ def evaluate(
         labelled: A table with the true ratings.
         data: How to read the table, such as --data.target_column grade.
         device: A torch device such as cpu or cuda:1. By default, a GPU if there is one.
+        precision: 32-true, bf16-mixed or 16-mixed. By default, the training's on a GPU that has it, and else 32-true.
     """
     require("path" not in (data or {}), "--data.path does not apply here. Name the table after the model.")
-    scorer = load(model, device)
+    scorer = load(model, device, precision)
     return measure_unseen(scorer, scorer.read(labelled, data or {}, labelled=True), scorer.values)

@@ -55,7 +55,9 @@ def export(run: PathLike, *, out: PathLike, int8: bool = False, data: dict[str, 
     }
     config = {"task": source.task.name, "data": columns}
     rows = None if target.finished else _real_rows(source, data or {})
-    claim(target, plan, config, set(), inherited=lineage.inherited([source.run]))
+    claim(
+        target, plan, config, set(), lineage.inherited_indexes([source.run]), inherited=lineage.inherited([source.run])
+    )
     if rows is not None:
         with working_on(target.path):
             if not target.finished:

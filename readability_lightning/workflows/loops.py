@@ -43,7 +43,7 @@ def loop_command(command: str, args: list[str]) -> dict[str, Any] | pd.DataFrame
 
     def predict(rows: Corpus) -> np.ndarray:
         if not isinstance(scorer, NetworkScorer):
-            return load(run, str(trainer.strategy.root_device)).values(rows, fold)
+            return load(run, str(trainer.strategy.root_device), trainer.precision).values(rows, fold)
         true, values = np.full((2, len(rows), len(scorer.target.columns)), np.nan)
         if command != "predict":
             true[rows.labelled] = scorer.target.parse(rows.take(rows.labelled))

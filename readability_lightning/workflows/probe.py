@@ -8,8 +8,8 @@ from safetensors.numpy import save_file
 
 from readability_lightning.core.corpus import Example
 from readability_lightning.core.progress import progress_bar
-from readability_lightning.data.folds import HOLDOUT, linked_rows, training_rows, validation_rows
-from readability_lightning.data.tables import PathLike
+from readability_lightning.data.folds import HOLDOUT, training_rows, validation_rows
+from readability_lightning.data.tables import PathLike, Source
 from readability_lightning.learners.linear import fit_head
 from readability_lightning.nn.device import Device, dtype_of
 from readability_lightning.nn.frozen import FrozenEncoder
@@ -29,7 +29,7 @@ CHUNK = 256
 """Documents whose vectors are saved together, and so the most that a kill loses."""
 
 
-def probe(config: Configs, data: PathLike | None = None, *, out: PathLike, overrides: Settings | None = None) -> Run:
+def probe(config: Configs, data: Source | None = None, *, out: PathLike, overrides: Settings | None = None) -> Run:
     """Cross-validate linear heads on the config's backbone, frozen. The arguments are those of `fit`."""
     return probe_command(arguments(config, overrides, data=data, out=out))
 
@@ -75,7 +75,7 @@ def _vectors(plan: Plan, encoder: Network) -> np.ndarray:
 
 
 def _fit_heads(plan: Plan, vectors: np.ndarray) -> None:
-    data, groups, pending = plan.data, linked_rows(plan.data.corpus), plan.run.pending()
+    data, groups, pending = plan.data, plan.split.groups, plan.run.pending()
     with progress_bar("fitting", len(pending), "fold", disable=plan.cli.quiet) as bar:
         for fold in pending:
             folder, fit, check = plan.run.fold(fold), training_rows(plan.folds, fold), validation_rows(plan.folds, fold)

@@ -32,6 +32,7 @@ def score(
     weak: str | None = None,
     data: dict[str, Any] | None = None,
     device: str | None = None,
+    precision: str | None = None,
 ) -> pd.DataFrame:
     """Score new texts: one row for each input row, in order.
 
@@ -40,12 +41,13 @@ def score(
         inputs: Tables, .txt files of one text each, folders of those, or - for standard input.
         out: The file to write, in place of standard output: .csv, .tsv, .xlsx, .jsonl, .parquet, or .html to explain.
         submission: Write exactly Kaggle's columns.
-        explain: Show the hardest sentences, or the weakest spans and words.
-        weak: What to explain: the class that means weak, or the end of the scale that means hard (low or high).
+        explain: Show the sentences that move the score most, or the weakest spans and words.
+        weak: For explanations: the class, or the end of the scale (low or high), that means weak or hard.
         data: How to read the inputs, such as --data.text_column body.
         device: A torch device such as cpu or cuda:1. By default, a GPU if there is one.
+        precision: 32-true, bf16-mixed or 16-mixed. By default, the training's on a GPU that has it, and else 32-true.
     """
-    scoring = Scoring(model, inputs, out, submission, explain, weak, data, device)
+    scoring = Scoring(model, inputs, out, submission, explain, weak, data, device, precision)
     chunks = list(scoring)
     if scoring.out:
         scoring.write(chunks)
@@ -65,6 +67,7 @@ class Scoring:
         weak: str | None,
         data: dict[str, Any] | None,
         device: str | None,
+        precision: str | None = None,
     ) -> None:
         self.out = None if out is None else Path(out).expanduser()
         self._page = self.out is not None and self.out.suffix.lower() in (".html", ".htm")
@@ -72,7 +75,7 @@ class Scoring:
         require(
             not (submission and self.explain), "A submission has Kaggle's columns alone. Explain in another command."
         )
-        self.scorer, given = load(model, device), data or {}
+        self.scorer, given = load(model, device, precision), data or {}
         task, run = self.scorer.task, self.scorer.run
         require("path" not in given, "--data.path does not apply here. Name the inputs after the model.")
         inputs = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
