@@ -8,6 +8,7 @@ import readability_lightning as rl
 from readability_lightning.data.duplicates import find_near_duplicates
 from readability_lightning.data.minhash import signatures, trigrams
 from readability_lightning.data.pool import clean_pool
+from readability_lightning.workflows import pretrain
 
 WORDS = ["".join(letters) for letters in np.random.default_rng(0).choice(list("abcdefghij"), (5000, 5))]
 
@@ -107,6 +108,15 @@ def test_evaluate_leaves_out_drafts_of_training_texts_through_every_later_stage(
     for model in (run, stack, rl.export(run, out=tmp_path / "export")):
         result = rl.evaluate(model, table.assign(target=range(12)))
         assert (result["rows"], result["left_out"]["trained_on"]) == (5, 7)
+
+
+def test_pretraining_leaves_out_drafts_of_a_hold_out(drafts, recipe, tmp_path):
+    (run, texts), fresh = drafts, prose(4, 30, seed=2)
+    held = rl.probe(recipe()[1], run.config["data"]["path"], out=tmp_path / "held", overrides={"data.holdout": 0.2})
+    pd.DataFrame({"text": texts + fresh}).to_csv(tmp_path / "pool.csv", index=False)
+    options = [f"--data.path={tmp_path / 'pool.csv'}", f"--data.folds_file={held.path / 'folds.csv'}"]
+    job = pretrain._Job([*recipe(), *options, f"--out={tmp_path / 'backbone'}"])
+    assert job.data == [text for text, fold in zip(texts, held.folds["fold"], strict=False) if fold != -2] + fresh
 
 
 def test_a_pool_loses_drafts_of_labelled_texts(drafts):

@@ -23,7 +23,7 @@ def test_mixed_precision_with_every_callback_learns_and_scores_as_on_a_cpu(task,
     options = [f"--config=overlays/{precision}", "--config=overlays/awp", "--validation.every=5"]
     run = fit(CUDA, *options, "--trainer.accumulate_grad_batches=2", "--trainer.max_epochs=16", task=task)
     assert_learnt(run, task)
-    on_gpu, on_cpu = (rl.load(run, device).predict(tiny.TABLES[task](seed=1)) for device in ("cuda", "cpu"))
+    on_gpu, on_cpu = (rl.load(run, device, "32-true").predict(tiny.TABLES[task](seed=1)) for device in ("cuda", "cpu"))
     np.testing.assert_allclose(on_gpu.iloc[:, 1:4], on_cpu.iloc[:, 1:4], atol=5e-3)
 
 

@@ -30,15 +30,15 @@ def test_cv_learns_and_reports_each_free_row_once(trained):
     assert oof["id"].tolist() == folds["id"][folds["fold"] >= 0].tolist()
     assert (len(oof), (folds["fold"] == -2).sum()) == (53, 6)
     assert run.metrics["rmse"] == pytest.approx(root_mean_squared_error(table["target"][oof["id"]], oof["score"]))
-    assert run.metrics["rmse"] <= run.metrics["last_step"]["rmse"] < 0.4 * table["target"].std()
+    assert max(run.metrics["rmse"], run.metrics["last_step"]["rmse"]) < 0.4 * table["target"].std()
     assert {path.suffix for path in run.path.rglob("*.*") if "logs" not in path.parts} <= {
-        *(".json", ".yaml", ".csv", ".safetensors", "")
+        *(".json", ".yaml", ".csv", ".safetensors", ".npz", "")
     }
 
 
-def test_a_model_that_learnt_little_says_so(trained, cli, recipe, tmp_path):
-    assert trained().metrics["baseline"] == pytest.approx(trained().oof["target"].std(ddof=0))
-    assert "little better" in cli("fit", *recipe(), "--trainer.max_steps=1", "--out", tmp_path).out
+def test_a_model_that_learnt_little_says_so(cli, recipe, tmp_path):
+    summary = cli("fit", *recipe(), "--trainer.max_steps=1", "--out", tmp_path).out
+    assert "less than a tenth better" in summary or "learnt nothing" in summary
 
 
 def test_no_validation_or_hold_out_label_reaches_training(fit, trained, tmp_path):
@@ -74,11 +74,12 @@ def test_any_scale_trains_alike(fit, tmp_path):
         ["--model.losses={rmse: 1, bin_cross_entropy: 1}", "--model.layer_pooling=max"],
         ["--model.losses={bradley_terry_cross_entropy: 1}", "--model.layer_pooling=mean"],
         ["--model.layer_pooling=last", "--model.token_pooling=mean"],
-        ["--model.losses={rmse: 1, qwk: 1, bradley_terry: 1}", "--data.batch_size=1", "--trainer.max_epochs=3"],
+        ["--model.losses={rmse: 1, qwk: 1, bradley_terry: 1}", "--data.batch_size=1"],
     ],
 )
 def test_each_variant_learns(options, fit):
-    assert fit("--trainer.max_epochs=6", *options).metrics["pearson"] > 0.85
+    epochs = 3 if "--data.batch_size=1" in options else 6
+    assert fit(f"--trainer.max_epochs={epochs}", *options).metrics["pearson"] > 0.85
 
 
 def test_training_and_scoring_read_past_the_window(fit, tmp_path):

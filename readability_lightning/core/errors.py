@@ -5,8 +5,7 @@ from collections.abc import Iterable
 
 LESS_MEMORY = (
     "To train in less memory, lower --jobs; or with a new --out, lower --data.batch_size (and raise "
-    "--trainer.accumulate_grad_batches) or --model.window, or add --model.gradient_checkpointing true. "
-    "To score in less, cut very long texts into parts."
+    "--trainer.accumulate_grad_batches) or --model.window, or add --model.gradient_checkpointing true."
 )
 
 

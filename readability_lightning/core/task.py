@@ -100,9 +100,10 @@ class Task(ABC):
         """A row of features for each row of a usable corpus, from a parent's `values` (N, K) and `traces` (N, S)."""
         return pd.DataFrame(values, columns=columns)
 
-    def read_texts(self, table: Table, settings: Any) -> list[str]:
-        """The cleaned documents alone, for masked-language modelling."""
-        return self.read(table, settings, labelled=False).texts
+    def read_texts(self, table: Table, settings: Any) -> list[tuple[str, str]]:
+        """The documents alone, for masked-language modelling: each one cleaned, and as it was written."""
+        corpus = self.read(table, settings, labelled=False)
+        return list(zip(corpus.texts, corpus.uncleaned or corpus.texts, strict=True))
 
     def tag(self, corpus: Corpus, tokenizer: Tokenizer) -> list[tuple[np.ndarray, np.ndarray]]:
         """For pre-training as a tagger: each document's tokens (T,), and their tags (T,) from 0."""

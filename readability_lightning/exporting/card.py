@@ -9,7 +9,6 @@ from readability_lightning.core.nested import flatten
 from readability_lightning.scoring.scorer import Scorer
 
 _SCORING = (
-    "beautifulsoup4",
     "chardet",
     "docstring-parser",
     "filelock",
@@ -22,6 +21,7 @@ _SCORING = (
     "pandas",
     "pyyaml",
     "rapidfuzz",
+    "spylls",
     "syntok",
     "tokenizers",
     "tqdm",

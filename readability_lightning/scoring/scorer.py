@@ -12,6 +12,7 @@ import pandas as pd
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import UserError, some
 from readability_lightning.core.explanation import Explanation
+from readability_lightning.core.profile import NO_PROFILE
 from readability_lightning.data.folds import Fold
 from readability_lightning.data.tables import Source, locate
 from readability_lightning.learners.weights import mix
@@ -60,7 +61,7 @@ class Scorer(ABC):
         raise UserError(f"A {self.run.kind} has no tokens of its own. Load one of {self.run.path / 'parents'}.")
 
     def explain(self, source: Source, weak: str | None = None, **data: Any) -> list[Explanation]:
-        """For each document, its sentences or spans, the hardest or weakest first. `weak` is as for `score`."""
+        """For each document, its sentences or spans, ranked. `weak` is as for `score`."""
         corpus = self._screened(source, data)
         return self.task.explain(corpus, self.values(corpus), self, weak)
 
@@ -88,7 +89,7 @@ class Scorer(ABC):
         table.insert(0, self.task.id_column, corpus.units["id"].to_numpy())
         warnings = np.full(len(corpus), "", dtype=object)
         for document, rows in corpus.documents().items():
-            reasons = [self.learnt_nothing, self.profile.warning(corpus.texts[document]) if self.profile else ""]
+            reasons = [self.learnt_nothing, (self.profile or NO_PROFILE).warning(corpus.texts[document])]
             warnings[rows] = "; ".join(filter(None, reasons))
         return table.assign(problem=corpus.units["problem"].to_numpy(), warning=warnings)
 

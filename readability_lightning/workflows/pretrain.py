@@ -10,7 +10,7 @@ import numpy as np
 from jsonargparse.typing import OpenUnitInterval
 from lightning.pytorch import Trainer
 
-from readability_lightning.core.corpus import Corpus
+from readability_lightning.core.corpus import Corpus, text_hash
 from readability_lightning.core.errors import UserError, require
 from readability_lightning.core.task import Task
 from readability_lightning.data.folds import held_out_texts
@@ -101,7 +101,8 @@ def _read(task: Task, cli: TrainingCLI) -> Corpus | list[str]:
     held = held_out_texts(settings.folds_file) if settings.folds_file else set()
     home = locate(settings.folds_file or "").parent
     if cli.config.objective in MASKING:
-        texts = list(dict.fromkeys(text for text in task.read_texts(table, settings) if text))
+        read = task.read_texts(table, settings)
+        texts = list(dict.fromkeys(text for text, written in read if text and text_hash(written) not in held))
         texts = list(compress(texts, ~resembling(texts, held, home)))
         require(texts, f"{table.name} holds no text to train on.")
         return texts

@@ -26,8 +26,8 @@ class Discourse(Task):
     trace = staticmethod(features.trace)
     stacking_features = staticmethod(features.stacking_features)
 
-    def read_texts(self, table: Table, settings: DiscourseData) -> list[str]:
-        return [encoding.in_paragraphs(clean(essay)) for essay in schema.read_essays(table, settings)]
+    def read_texts(self, table: Table, settings: DiscourseData) -> list[tuple[str, str]]:
+        return [(encoding.in_paragraphs(clean(essay)), essay) for essay in schema.read_essays(table, settings)]
 
     def learn_target(self, corpus: Corpus) -> Categorical:
         return Categorical.learn(corpus, schema.KAGGLE_CLASSES)
