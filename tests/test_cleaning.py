@@ -166,7 +166,7 @@ def test_every_form_scores_and_pretrains_as_the_plain_text(task, trained):
     assert scored.notna().all(axis=None)
     assert (scored - scored.iloc[0]).abs().max(axis=None) < 1e-4
     texts = get_task(task).read_texts(read_table(table), get_task(task).data_settings())
-    assert {unwrapped(text) for text in texts} == {f"{FIRST} {SECOND}"}
+    assert {unwrapped(text) for text, _ in texts} == {f"{FIRST} {SECOND}"}
 
 
 def test_a_text_of_markup_alone_has_no_text(trained):
