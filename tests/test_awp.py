@@ -24,7 +24,7 @@ def test_awp_equals_a_plain_loop(task, precision, accumulate, fit, parts):
 
 
 def test_awp_waits_for_its_epoch(fit, parts):
-    run = fit(*AWP, *PLAIN, "--awp.start_epoch=0.5")
+    run = fit(*(option.replace("start_epoch=0", "start_epoch=0.5") for option in AWP), *PLAIN)
     torch.testing.assert_close(flat(rl.load(run).network(0)), reference_loop.train(parts(), steps=3, awp=False))
 
 

@@ -81,7 +81,7 @@ def test_each_half_of_a_fold_is_predicted_by_the_other_halfs_best_checkpoint(tas
     if traces.size:
         blend = rl.blend([run, run], out=tmp_path / "blend")
         for scorer in (rl.load(run), rl.load(blend)):
-            stacked = scorer.out_of_fold(scorer.read_given({}).take(seen[0]["validated"]), 0)
+            stacked = scorer.traced_out_of_fold(scorer.read_given({}).take(seen[0]["validated"]), 0)
             np.testing.assert_allclose(np.hstack(stacked), np.hstack([values[chosen], traces[chosen]]))
 
 

@@ -80,6 +80,11 @@ def test_every_form_cleans_to_the_plain_text_and_maps_back(form):
         "Reasons:\n1. one\n2) two\n- three\n* four\n\n    An *indented paragraph.\n\tAnd x\n> 5 [sic] in C:\\*.txt",
         "#1 is ½ of 3 m² — at 20 °C, «bien sûr», in São Paulo.\xa0See <https://example.org/a>.",
         "a well-\nknown, old-\nfashioned, day-to-\nday, pre-\nand post-war Anglo-\nSaxon e-\nbike",
+        "[Mum]: Hi!\n\n[Me]: Hello.\n\n[Chorus]:\nHallelujah\nwe sing [1].\n\n[1]: Smith",
+        "~~~ My Summer ~~~\nHe [the president](Obama) said f[x](y) = 3.\n\n~~~The End~~~",
+        "<Summary>\nIf a<b and c>d, write to <address>\n<Body>",
+        "|a|*|b|*|c| is 5!*(3)!*(2) or x^*, y^* ^_^ hi ^_^ https://example.org/__init__.py",
+        "> 50% agree.\n\n# of pupils is 30.",
         "NASA and the USA said STOP IT RIGHT NOW, PLEASE.",
         "@CAPS1 @CAPS2 @CAPS3 @CAPS4 " * 9,
         "你好，世界！ می\u200cخواهم 👨\u200d👩\u200d👧 ❤\ufe0f Привет",
@@ -98,6 +103,10 @@ def test_a_tag_that_never_closes_hides_nothing():
     assert clean("<b>Note</b>: a <script> runs, and <!-- starts a comment.") == (
         "Note: a <script> runs, and <!-- starts a comment."
     )
+
+
+def test_a_comparison_amid_html_stays():
+    assert clean("<p>If a<b and c>d, <b>stop</b>.</p>") == "If a<b and c>d, stop."
 
 
 def test_the_writers_own_spelling_decides_a_hyphen():

@@ -19,6 +19,7 @@ from processes import start
 import readability_lightning as rl
 from readability_lightning.data import tables
 from readability_lightning.data.labelled import read_labelled
+from readability_lightning.runs.stored import checksum
 from readability_lightning.scoring.neural import NeuralScorer
 from readability_lightning.tasks import get_task
 from readability_lightning.training.module import Learner
@@ -165,7 +166,7 @@ def test_a_run_of_format_1_opens_whole(trained, cli, recipe, tmp_path):
     manifest = {key: value for key, value in run.manifest.items() if key not in ("profile", "textless")}
     manifest |= {"format": 1, "target": {key: manifest["target"][key] for key in ("type", "levels", "margin")}}
     run.config_file.write_text(yaml.safe_dump({key: value for key, value in run.config.items() if key != "speed"}))
-    del manifest["checksums"]["config.yaml"]
+    manifest["checksums"]["config.yaml"] = checksum(run.config_file)
     run.manifest_file.write_text(json.dumps(manifest))
     new, shared = tiny.rated_texts(5, seed=1), ["id", "score", "low", "high", "problem"]
     mix = rl.blend([run, trained()], out=tmp_path / "mix", weights="equal")

@@ -64,6 +64,7 @@ def test_numbers_as_people_write_them():
     ("ratings", "codes"),
     [
         *((GRADES, [code]) for code in (-999, -99, -9, -1, 99, 999, 9999, "-999.0")),
+        (GRADES, [9, 9, 9]),
         (GRADES, [98, 99]),
         ([1, 2, 3], [-999]),
         (SPREAD, [-1]),
@@ -91,6 +92,8 @@ def test_a_missing_value_code_is_no_class(labels):
     [
         [-1, 0, 1] * 5,
         [-1, 1] * 9,
+        [-1, 0, 0.5, 1] * 5,
+        [*GRADES, 6, 7, 9, 9, 9],
         [-1, 0, 1, 2, 3] * 5,
         [-9, -8, -7, -6, -5] * 5,
         [*range(40, 97, 4), 97, 98, 99, 99, 99],

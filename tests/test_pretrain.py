@@ -95,7 +95,8 @@ def test_tagging_teaches_span_types_and_resumes(recipe, cli, tmp_path):
     cli(*args)
     weights = [load_file(tmp_path / name / "model.safetensors") for name in ("whole", "resumed")]
     torch.testing.assert_close(*weights, rtol=0, atol=0)
-    assert "objective: was 'types'" in cli(*args, "--objective=spans", status=2).err
+    other = ["--objective=spans" if arg == "--objective=types" else arg for arg in args]
+    assert "objective: was 'types'" in cli(*other, status=2).err
     cli(*student)
     assert rl.Run.open(tmp_path / "run").metrics["log_loss"] < 0.9
 

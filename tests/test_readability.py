@@ -162,7 +162,7 @@ def test_evaluate_leaves_out_and_counts_rows_that_were_trained_on(trained, cli, 
     metrics = json.loads(cli("evaluate", run.path, tmp_path / "mixed.csv", "--json").out)
 
     unseen = pd.concat([old[held], NEW])
-    assert metrics["left_out"] == {"trained_on": 54, "unlabelled": 1, "unscorable": 0}
+    assert metrics["left_out"] == {"trained_on": 54, "validated_on": 0, "unlabelled": 1, "unscorable": 0}
     assert metrics["rows"] == len(unseen)
     assert metrics["rmse"] == pytest.approx(
         root_mean_squared_error(unseen["target"], rl.load(run).predict(unseen)["score"])

@@ -36,7 +36,7 @@ def test_chunks_score_as_the_whole_table_in_its_order(task, shuffled, trained, t
     ]
     assert len(chunks) >= 6
     pd.testing.assert_frame_equal(
-        pd.concat(chunks, ignore_index=True), rl.load(trained(task)).predict(table), atol=1e-5
+        pd.concat(chunks, ignore_index=True), rl.load(trained(task)).predict(table).reset_index(drop=True), atol=1e-5
     )
 
 

@@ -48,7 +48,7 @@ def test_a_stopped_stack_resumes_and_never_sees_the_scored_fold(task, trained, c
     seen, fit, parent = [], Trees.fit, trained(task)
 
     def stopping(target, features, values, true, groups):
-        seen.append(true)
+        seen.append(np.hstack([values, true]))
         if len(seen) == 2:
             raise KeyboardInterrupt
         return fit(target, features, values, true, groups)
@@ -58,9 +58,9 @@ def test_a_stopped_stack_resumes_and_never_sees_the_scored_fold(task, trained, c
     cli(*args, status=130)
     cli(*args)
     oof, target = parent.oof, rl.load(parent).target
-    for fold, true in zip([0, 1, 1, 2], seen, strict=True):
-        expected = oof[target.true_columns][oof["fold"] != fold].to_numpy()
-        np.testing.assert_allclose(np.sort(true, axis=0), np.sort(expected, axis=0))
+    for fold, given in zip([0, 1, 1, 2], seen, strict=True):
+        expected = oof[target.columns + target.true_columns][oof["fold"] != fold].to_numpy()
+        np.testing.assert_allclose(np.sort(given, axis=0), np.sort(expected, axis=0))
     result = rl.evaluate(tmp_path, tiny.TABLES[task](seed=1))
     assert result[target.metric] < 0.6 * result["baseline"]
 

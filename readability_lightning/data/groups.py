@@ -25,7 +25,8 @@ def check_groups(corpus: Corpus) -> None:
     )
     mostly_blank = blank.mean() > 0.5
     heads_of_blocks = not blank.iloc[0] and not (names == names.shift()).any()
-    if names.dropna().is_unique or (mostly_blank and heads_of_blocks):
+    unique = names.dropna().is_unique
+    if (unique and heads_of_blocks) or (mostly_blank and (unique or heads_of_blocks)):
         raise UserError(
             f"{cause}, and one group's texts would then land in different folds.\n"
             "Write the group in every row, or use the .xlsx file. A text without a group can take its own id."

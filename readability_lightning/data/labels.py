@@ -14,7 +14,7 @@ from readability_lightning.core.targets.categorical import class_key
 
 _NINES = [int("9" * digits + last) for digits in range(1, 9) for last in "789"]
 _LARGE = [*_NINES, 77, 88, 777, 888, 7777, 8888, 99.9, 99.99, 999.9, 999.99, 9999.9]
-MISSING_CODES = [-1, -7, -8, -9, -100, *_LARGE, *(-code for code in _LARGE)]
+MISSING_CODES = [-1, -7, -8, -9, 9, -100, *_LARGE, *(-code for code in _LARGE)]
 """What surveys and statistics programs write for "no answer"."""
 _MISSING_MARK = r"\.|#[A-Z/0]+[!?]"
 """Stata's and SAS's full stop, and a spreadsheet's errors."""
@@ -78,7 +78,7 @@ def _far_codes(values: np.ndarray) -> list[float]:
             repeated = counts[at] >= 3
             apart = gap >= 3 * steps.max() and gap >= (span / 2 if repeated else 2 * span)
             usual_step = np.median(steps) if repeated else steps.max()
-            only_negative = code < 0 <= scale[0] and len(scale) > 2 and gap > usual_step
+            only_negative = code < 0 <= scale[0] and len(scale) > 2 and gap > usual_step and -code != scale[-1]
             is_code = apart or only_negative
         else:
             is_code = gap > 10 * max(span, 1)

@@ -30,10 +30,10 @@ class BlendScorer(Scorer):
         by_member = [list(map(member.bounded, member.by_fold(corpus, folds, traced))) for member in members]
         return list(map(Outputs.mixed, zip(*by_member, strict=True), weights[:, used]))
 
-    def out_of_fold(self, corpus: Corpus, fold: Fold) -> Outputs:
+    def traced_out_of_fold(self, corpus: Corpus, fold: Fold) -> Outputs:
         weights = np.array(self.run.manifest["fold_weights"][str(fold)])
         members = [self.members[member] for member in np.flatnonzero(weights)]
-        outputs = [member.bounded(member.out_of_fold(corpus, fold)) for member in members]
+        outputs = [member.bounded(member.traced_out_of_fold(corpus, fold)) for member in members]
         return Outputs.mixed(outputs, weights[weights > 0])
 
     def by_word(self, corpus: Corpus, words: list[list[str]]) -> list[np.ndarray]:

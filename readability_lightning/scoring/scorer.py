@@ -107,8 +107,8 @@ class Scorer(ABC):
             values[:, corpus.usable] = [outputs.values for outputs in self.by_fold(usable, folds)]
         return values
 
-    def out_of_fold(self, corpus: Corpus, fold: Fold) -> Outputs:
-        """A stacker's inputs for the rows that this fold validated, with their traces.
+    def traced_out_of_fold(self, corpus: Corpus, fold: Fold) -> Outputs:
+        """For a task whose stacker reads traces, its inputs for the rows that this fold validated.
 
         They are the outputs that training stored, if it stored any, since the fold's weights were chosen on these rows.
         """

@@ -32,8 +32,8 @@ class StackScorer(Scorer):
             for models in (self.run.models if fold == "all" else [fold] for fold in folds)
         ]
 
-    def out_of_fold(self, corpus: Corpus, fold: Fold) -> Outputs:
-        return self._corrected(corpus, self.parent.out_of_fold(corpus, fold), [fold], traced=True)
+    def traced_out_of_fold(self, corpus: Corpus, fold: Fold) -> Outputs:
+        return self._corrected(corpus, self.parent.traced_out_of_fold(corpus, fold), [fold], traced=True)
 
     def _corrected(self, corpus: Corpus, outputs: Outputs, folds: Sequence[Fold], traced: bool) -> Outputs:
         outputs = self.parent.bounded(outputs)

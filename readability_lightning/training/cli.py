@@ -117,7 +117,7 @@ class TrainingCLI(LightningCLI):
     @cached_property
     def model_settings(self) -> ModelSettings:
         """With a hub backbone named as NAME@COMMIT, so that all of a run has the same files. May ask the hub."""
-        given, run = self._given_model_settings, Run(Path(self.config.out).expanduser())
+        given, run = self._given_model_settings, Run(self.config.out)
         recorded = run.config.get("model", {}).get("backbone", "") if run.started else ""
         continued = given.backbone in (recorded, hub.split_revision(recorded)[0])
         return replace(given, backbone=recorded if continued else hub.pinned(given.backbone))

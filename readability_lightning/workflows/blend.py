@@ -46,7 +46,7 @@ def blend(
         trials: Weights that gp tries, beside the mean and each run alone.
     """
     require(not isinstance(runs, str | Path) and len(runs) >= 2, "A blend needs two or more runs.")
-    child = Run(Path(out).expanduser())
+    child = Run(out)
     parents = [lineage.open_parent(run, child) for run in runs]
     first, target = parents[0], _shared_target(parents)
     true, predicted = _out_of_fold(parents, target)

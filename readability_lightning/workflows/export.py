@@ -46,7 +46,7 @@ def export(run: PathLike, *, out: PathLike, int8: bool = False, data: dict[str, 
         int8: Quantise as much as leaves the predictions in place.
         data: Rows to check on, if the training table has moved: --data.path FILE. They need no labels.
     """
-    target = Run(Path(out).expanduser())
+    target = Run(out)
     source = scorer_of(lineage.open_parent(run, target), "cpu", FLOAT32)  # a GPU's float32 may be TF32
     trained = source.run.config["data"]
     plan = manifest_of(source) | {"stage": {"int8": int8, "source": lineage.digest(source.run)}, "data_hash": None}

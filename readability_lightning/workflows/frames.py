@@ -24,7 +24,7 @@ def saved_frames(out: PathLike, tables: dict[str, Any], holds_runs: bool = False
         tables: By option: a path, a table in memory, or None.
         holds_runs: The folder's runs are its subfolders, and it may hold other files.
     """
-    run = Run(Path(out).expanduser())
+    run = Run(out)
     frames = {name: _cells(table) for name, table in tables.items() if not isinstance(table, str | os.PathLike | None)}
     if not frames:
         return tables

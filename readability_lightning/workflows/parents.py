@@ -17,8 +17,9 @@ MOVED = "If its data has moved, name the new place with --data.path."
 
 def reread(parent: Run, settings: DataSettings) -> Labelled:
     """The very rows that the parent was trained on."""
+    target = parent.target if "target" in parent.manifest else None
     try:
-        data = read_labelled(get_task(parent.manifest["task"]), settings, parent.target)
+        data = read_labelled(get_task(parent.manifest["task"]), settings, target)
     except UserError as error:
         raise UserError(f"{error}\nThis is the table that {parent.path} was trained on. {MOVED}") from None
     require(

@@ -4,7 +4,6 @@ import argparse
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -40,7 +39,7 @@ def parse_settings(command: str, args: list[str], options: Options | None) -> tu
     cli = TrainingCLI(command, task, args, add_options)
     assert task is not None
     require(cli.config.out, "Name a folder for the run with --out.")
-    return task, cli, Run(Path(cli.config.out).expanduser())
+    return task, cli, Run(cli.config.out)
 
 
 def _split_of(run: Run) -> Split:
@@ -125,6 +124,7 @@ class Plan:
             "kind": self.kind,
             "task": self.task.name,
             "models": self.models,
+            "target": self.data.target.to_json(),
             "data_hash": self.data.corpus.fingerprint(),
             "folds_hash": hashlib.sha256(self.folds.astype("<i8").tobytes()).hexdigest(),
             "parents": lineage.describe(self.parents),

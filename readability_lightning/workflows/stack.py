@@ -67,7 +67,7 @@ def _out_of_fold(run: Run, parent: Scorer, data: Labelled) -> tuple[np.ndarray, 
     by_fold = [np.flatnonzero(table["fold"] == fold) for fold in run.models]
 
     def traced(fold: Fold, rows: np.ndarray) -> dict[str, np.ndarray]:
-        return parent.out_of_fold(data.corpus.take(rows), fold)._asdict()
+        return parent.traced_out_of_fold(data.corpus.take(rows), fold)._asdict()
 
     parts = [
         Outputs(**once(run, f"outputs-{fold}", partial(traced, fold, rows)))

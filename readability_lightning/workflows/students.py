@@ -45,7 +45,7 @@ def parse_student(command: str, args: list[str], options: Options, inherits_reci
     name, out = _teacher_in(args), option_value(args, "--out")
     if name is None or out is None:
         raise UserError(f"Name the teacher and a new folder: {command} RUN ... --out RUN.")
-    teacher, args = lineage.open_parent(name, Run(Path(out).expanduser())), args.copy()
+    teacher, args = lineage.open_parent(name, Run(out)), args.copy()
     args.remove(name)
     task, taught = expand(args)[0], teacher.manifest["task"]
     require(not task or task.name == taught, f"{teacher.path} is a {taught} run, but the config is for another task.")

@@ -30,8 +30,9 @@ _SIGNS = {
 """A text without any of these needs no parser."""
 _INLINE_SIGN = re.compile(r"[*_`~\[\\<]")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|[\r\n])|[^\r\n]+")
-_QUOTE_MARK = re.compile(r"(?:[ \t]*>(?![\d=]))+ ?")
+_QUOTE_MARK = re.compile(r"(?:[ \t]*>(?! ?[\d=]))+ ?")
 _HEADING_MARK = re.compile(r"#+(?:[ \t]+|(?=[\r\n])|$)")
+_ADDRESS = re.compile(r"^(?:\w+:\S|#)|/|\.[a-zA-Z]\w{1,4}(?:[?#]|$)")
 _CLOSING_MARK = re.compile(r"[ \t]#+(?=\s*$)")
 _CELL_WALL = re.compile(r"(?<!\\)\|")
 _BRACKET = re.compile(r"\[|\](\((?:https?://|\.{0,2}/)[^\s()\[\]]*\))?")
@@ -68,6 +69,8 @@ def _parser() -> MarkdownIt:
     from markdown_it import MarkdownIt, rules_inline
 
     parser = MarkdownIt("commonmark", {"html": False, "inline_definitions": True}).enable(["table", "strikethrough"])
+    # Without an address, "[Mum]: Hello." is no link's definition, and f[x](y) no link.
+    parser.validateLink = lambda url: bool(_ADDRESS.search(url))  # type: ignore[method-assign]
     # Indentation is a paragraph's, and without the others a text token holds its characters exactly.
     parser.disable(["code", "entity", "newline"])
     for name, rule in (
@@ -115,6 +118,8 @@ def _block_marks(text: str, offset: int, references: dict[str, Any], paragraphs:
         if token.type in ("paragraph_open", "heading_open", "tr_open"):
             paragraphs.append((starts[first], starts[end]))
         match token.type:
+            case "heading_open" if lines[first].lstrip().startswith("# of "):  # "number of"
+                pass
             case "heading_open" if token.markup.startswith("#"):
                 yield from found(first, _HEADING_MARK.search(lines[first]))
                 yield from found(first, _CLOSING_MARK.search(lines[first]))
@@ -123,9 +128,11 @@ def _block_marks(text: str, offset: int, references: dict[str, Any], paragraphs:
             case "hr" | "definition":
                 yield whole(first, end)
             case "fence":
-                yield whole(first, first + 1)
-                if end - 1 > first and lines[end - 1].strip().endswith(token.markup):
-                    yield whole(end - 1, end)
+                closed = end - 1 > first and lines[end - 1].strip().endswith(token.markup)
+                if closed and len(token.info.split()) <= 1:
+                    yield from (whole(first, first + 1), whole(end - 1, end))
+                else:  # an ornament, as in ~~~ The End ~~~
+                    paragraphs.append((starts[first], starts[end]))
             case "blockquote_open" if not _is_wrapped_comparison(lines, first):
                 for line in range(first, end):
                     yield from found(line, _QUOTE_MARK.match(lines[line]))
@@ -174,10 +181,12 @@ def _inline_marks(text: str, offset: int, references: dict[str, Any], ambiguous:
 
 
 def _is_emphasis(text: str, opening: Range, closing: Range) -> bool:
-    """Not so the asterisks in 2*3*4, (a+b)*c*d, x**2 + y**2 or a masked word."""
+    """Not so the asterisks in 2*3*4, (a+b)*c*d, x**2 + y**2, |a|*|b|*|c|, an address or a masked word."""
     inside = text[opening[1] : closing[0]]
     before, after = text[max(0, opening[0] - 1) : opening[0]], text[closing[1] : closing[1] + 1]
-    in_a_word = before.isalnum() or before == ")" or after.isalnum()
+    if before in ("^", "/", "~") or before == inside[:1] == "|":
+        return False
+    in_a_word = before.isalnum() or before in (")", "!") or after.isalnum()
     return not in_a_word or (opening[1] - opening[0] == 2 and len(inside) > 1 and inside.isalpha())
 
 

@@ -50,7 +50,7 @@ def _tag_names(text: str) -> set[str]:
             opened.add(name)
             closed.add(name)
         mentioned = following[:1] in (",", ".") or (following[:1] == " " and following.islower())
-        is_html = is_html or name in ("br", "wbr") or (name in _BLOCKS and not tag[3] and not mentioned)
+        is_html = is_html or name in ("br", "wbr") or (name in ("p", "li", "div") and not tag[3] and not mentioned)
     # A <script> that never closes would hide the rest of the text.
     return (_KNOWN - _UNSEEN) | (opened & closed) if is_html or opened & closed else set()
 
@@ -65,7 +65,8 @@ def _only_tags(text: str, names: set[str]) -> str:
     def mask(bracket: re.Match[str]) -> str:
         at = bracket.start()
         if tag := _TAG.match(text, at):
-            return "<" if tag[2].lower() in names else "."
+            comparison = tag[2].lower() in _INLINE and re.fullmatch(r"(?:\s+\w+){2,}\s*", tag[3])  # a<b and c>d
+            return "<" if tag[2].lower() in names and not comparison else "."
         comment = text.startswith("<!--", at) and at + 4 <= last_comment_end
         return "<" if comment or _DECLARATION.match(text, at) else "."
 
