@@ -199,6 +199,8 @@ def test_hashes_are_of_the_text_as_written_as_stored_runs_have_them(task, text, 
     assert corpus.fingerprint() == hashlib.sha256(json.dumps([[text], [row], [[]]]).encode()).hexdigest()
 
 
-@given(st.text(st.characters(max_codepoint=127)))
-def test_ascii_hashes_as_other_text_does(text):
-    assert text_hash(f"a{text}") == text_hash(f"a{text}\u200b")
+@given(st.text())
+def test_a_hash_is_as_the_run_format_defines_it(text):
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    kept = "".join(character for character in folded if unicodedata.category(character)[0] not in "PZC")
+    assert text_hash(text) == hashlib.sha256((kept or folded).encode()).hexdigest()[:16]

@@ -134,16 +134,18 @@ class Corpus:
         return hashlib.sha256(json.dumps(content).encode()).hexdigest()
 
 
-_IGNORED_ASCII = bytes(code for code in range(128) if unicodedata.category(chr(code))[0] in "PZC")
+_ASCII = bytes(range(128))
+_IGNORED_ASCII = bytes(code for code in _ASCII if unicodedata.category(chr(code))[0] in "PZC")
 
 
 def text_hash(text: str) -> str:
-    if text.isascii():  # the same result, several times quicker
-        lower = text.encode().lower()
-        return hashlib.sha256(lower.translate(None, _IGNORED_ASCII) or lower).hexdigest()[:16]
-    text = unicodedata.normalize("NFKC", text).casefold()
-    ignored = {ord(c): None for c in set(text) if unicodedata.category(c)[0] in "PZC"}
-    return hashlib.sha256((text.translate(ignored) or text).encode()).hexdigest()[:16]
+    """Without case, punctuation, spaces and control characters. Bytes translate many times faster than strings."""
+    whole = unicodedata.normalize("NFKC", text).casefold().encode(errors="surrogatepass")
+    kept = whole.translate(None, _IGNORED_ASCII)
+    for character in set(kept.translate(None, _ASCII).decode(errors="surrogatepass")):
+        if unicodedata.category(character)[0] in "PZC":
+            kept = kept.replace(character.encode(errors="surrogatepass"), b"")
+    return hashlib.sha256(kept or whole).hexdigest()[:16]
 
 
 @dataclass
