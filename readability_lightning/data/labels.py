@@ -90,6 +90,8 @@ def _far_codes(values: np.ndarray) -> list[float]:
 
 
 def _misspelt(names: "pd.Series[str]", what: str) -> Iterator[str]:
+    if names.nunique() > 10 * _MAX_NAMES:  # as ratings on a fine scale are; their keys would take long
+        return
     keys = names.map({name: class_key(name) for name in names.unique()})
     counts = keys.value_counts()
     if len(counts) > _MAX_NAMES:
