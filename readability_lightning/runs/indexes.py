@@ -1,5 +1,6 @@
 """The indexes that recognise near-duplicates of a run's texts: one file for each table that it or an ancestor read."""
 
+import io
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -16,8 +17,10 @@ FOLDER = "minhash"
 
 def save_indexes(indexes: Iterable[DuplicateIndex], home: Path) -> None:
     for index in indexes:
-        with replacing(home / FOLDER / f"{index.digest}.npz") as draft, draft.open("wb") as file:
-            np.savez(file, **vars(index))
+        archive = io.BytesIO()  # on a full disk, NumPy 2.0 leaves its zip file open and prints a traceback
+        np.savez(archive, **vars(index))
+        with replacing(home / FOLDER / f"{index.digest}.npz") as draft:
+            draft.write_bytes(archive.getbuffer())
 
 
 def load_indexes(home: Path) -> list[DuplicateIndex]:
