@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from readability_lightning.core.corpus import Corpus
-from readability_lightning.tasks.discourse.features import stacking_features, trace
+from readability_lightning.tasks.discourse.features import stacking_features, summarise_tokens
 
 SPANS, SPANS_AN_ESSAY, MEAN_TOKENS, SPANS_A_BATCH = 300_000, 9, 52, 256
 CLASSES, TYPES = ["Ineffective", "Adequate", "Effective"], [f"type {number}" for number in range(7)]
@@ -23,8 +23,8 @@ cuts = np.arange(SPANS_A_BATCH, SPANS, SPANS_A_BATCH)
 
 started = time.perf_counter()
 batches = zip(np.split(sequences, sizes.cumsum()[cuts - 1]), np.split(sizes, cuts), strict=True)
-traces = np.concatenate([trace(*batch) for batch in batches])  # batch by batch, as scoring does
-features = stacking_features(Corpus("random", [], units, units[[]]), values, traces, CLASSES, TYPES)
+summarise_tokenss = np.concatenate([summarise_tokens(*batch) for batch in batches])  # batch by batch, as scoring does
+features = stacking_features(Corpus("random", [], units, units[[]]), values, summarise_tokenss, CLASSES, TYPES)
 seconds = time.perf_counter() - started
 
 peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)

@@ -11,9 +11,11 @@ import torch
 import transformers
 from lightning.pytorch import Callback
 
+from readability_lightning.config.request import Options, Request
+from readability_lightning.runs.training_data import TrainingData
 from readability_lightning.training.callbacks.monitor import Monitor
-from readability_lightning.training.fold import assemble
-from readability_lightning.workflows.plan import Plan
+from readability_lightning.training.fold import FoldJob
+from readability_lightning.training.trainer import new_trainer, training_callbacks
 
 
 class Clock:
@@ -60,10 +62,11 @@ def ours(task, table, backbone, batch, *options, skip=0):
             f"--out={scratch}/run",
         ]
         args += ["--data.fold=all", "--data.folds=2", f"--data.batch_size={batch}", "--trainer.max_epochs=1", *options]
-        plan = Plan.parse("fit", args)
-        module, data = assemble(plan.cli, plan.task, plan.data, plan.split, "all")
-        callbacks = [Monitor(plan.cli.resolved()), *plan.cli.training_callbacks(), Ticking()]
-        plan.cli.new_trainer(callbacks, default_root_dir=scratch, limit_val_batches=0).fit(module, data)
+        recipe, given = Request.from_command_line("fit", args).parse(Options)
+        rows = TrainingData.read(recipe.task, recipe.data, given.run)
+        module, data = FoldJob(recipe, rows, "all", given.run.fold("all")).assemble()
+        callbacks = [Monitor(recipe.to_config()), *training_callbacks(recipe), Ticking()]
+        new_trainer(recipe.trainer, callbacks, default_root_dir=scratch, limit_val_batches=0).fit(module, data)
     return clock.seconds
 
 

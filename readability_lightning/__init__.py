@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from readability_lightning.core.errors import Failure as Failure
     from readability_lightning.core.errors import UserError as UserError
+    from readability_lightning.kinds import load as load
     from readability_lightning.runs.folder import Run as Run
-    from readability_lightning.scoring.loading import load as load
     from readability_lightning.workflows.blend import blend as blend
+    from readability_lightning.workflows.cv import cross_validate as cross_validate
     from readability_lightning.workflows.distill import distill as distill
     from readability_lightning.workflows.download import download as download
     from readability_lightning.workflows.evaluate import evaluate as evaluate
     from readability_lightning.workflows.export import export as export
+    from readability_lightning.workflows.fit import fit as fit
     from readability_lightning.workflows.inspect import inspect as inspect
     from readability_lightning.workflows.pipeline import pipeline as pipeline
     from readability_lightning.workflows.pretrain import pretrain as pretrain
@@ -21,14 +23,12 @@ if TYPE_CHECKING:
     from readability_lightning.workflows.report import report as report
     from readability_lightning.workflows.score import score as score
     from readability_lightning.workflows.stack import stack as stack
-    from readability_lightning.workflows.train import cross_validate as cross_validate
-    from readability_lightning.workflows.train import fit as fit
 
 _HOMES = {
     "Failure": "core.errors",
     "UserError": "core.errors",
     "Run": "runs.folder",
-    "load": "scoring.loading",
+    "load": "kinds",
     "blend": "workflows.blend",
     "distill": "workflows.distill",
     "download": "workflows.download",
@@ -42,8 +42,8 @@ _HOMES = {
     "pseudo_label": "workflows.pseudo_label",
     "score": "workflows.score",
     "stack": "workflows.stack",
-    "cross_validate": "workflows.train",
-    "fit": "workflows.train",
+    "cross_validate": "workflows.cv",
+    "fit": "workflows.fit",
 }
 __all__ = list(_HOMES)
 

@@ -4,6 +4,7 @@ os.environ |= {"HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1", "TOKENIZERS_PARALL
 
 import functools
 import gc
+import pickle
 import signal
 from types import SimpleNamespace
 
@@ -12,13 +13,15 @@ import tiny
 import torch
 import yaml
 from hypothesis import settings
+from recipes import parsed
 
 import readability_lightning as rl
 from readability_lightning.cli.main import main
+from readability_lightning.cli.process import exit_status
+from readability_lightning.jobs import launch
 from readability_lightning.runs.folder import Run
-from readability_lightning.training.fold import assemble
-from readability_lightning.workflows import launch
-from readability_lightning.workflows.plan import Plan
+from readability_lightning.runs.training_data import TrainingData
+from readability_lightning.training.fold import FoldJob
 
 gc.freeze()  # or every collection walks the libraries' million objects
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it, and so would its children
@@ -56,9 +59,9 @@ def recipe(tmp_path_factory, backbone):
     return arguments
 
 
-def _launch_here(commands, jobs=1):
-    for args in commands.values():
-        assert main(args) == 0
+def _launch_here(jobs, scratch, at_once=1):
+    for job in jobs.values():
+        assert exit_status(pickle.loads(pickle.dumps(job))) == 0
 
 
 @pytest.fixture
@@ -122,8 +125,9 @@ def parts(recipe):
     """A fold's module and data, ready for a Trainer."""
 
     def build(*overrides, task="readability"):
-        plan = Plan.parse("fit", [*recipe(task), "--out=unused", *map(str, overrides)])
-        module, data = assemble(plan.cli, plan.task, plan.data, plan.split, 0)
-        return SimpleNamespace(plan=plan, module=module, network=module.network, data=data)
+        settings, run = parsed(*recipe(task), *overrides), Run("unused")
+        rows = TrainingData.read(settings.task, settings.data, run)
+        module, data = FoldJob(settings, rows, 0, run.fold(0)).assemble()
+        return SimpleNamespace(recipe=settings, corpus=rows.corpus, module=module, network=module.network, data=data)
 
     return build

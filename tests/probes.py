@@ -26,8 +26,8 @@ class Record(Callback):
         self._write(trainer, rows=batch.rows.tolist(), weight=batch.weight, lr=max(rates))
 
     def on_validation_end(self, trainer, pl_module):
-        rows, values, traces = (array.tolist() for array in pl_module.latest)
-        self._write(trainer, score=pl_module.score, validated=rows, values=values, traces=traces)
+        rows, values, summaries = (array.tolist() for array in pl_module.latest)
+        self._write(trainer, score=pl_module.score, validated=rows, values=values, summaries=summaries)
 
     def on_train_end(self, trainer, pl_module):
         self._write(trainer, checksum=sum(p.double().sum().item() for p in pl_module.parameters()))

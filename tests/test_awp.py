@@ -5,7 +5,9 @@ from probes import ScaledHalf, add
 from reference_loop import AWP, assert_matches, flat
 
 import readability_lightning as rl
+from readability_lightning.core.training_settings import AWPSettings
 from readability_lightning.training.callbacks.awp import AWP as Callback
+from readability_lightning.training.trainer import new_trainer
 
 PRECISIONS = {
     "fp32": ([], {}),
@@ -36,7 +38,7 @@ def test_the_overlay_takes_effect_in_a_one_epoch_recipe(fit):
 
 @pytest.mark.parametrize("gradient", [0.0, float("inf"), float("nan")])
 def test_a_useless_gradient_moves_nothing(gradient):
-    assert not Callback()._move(torch.ones(2, 2), torch.full((2, 2), gradient)).any()
+    assert not Callback(AWPSettings())._move(torch.ones(2, 2), torch.full((2, 2), gradient)).any()
 
 
 def test_weights_are_restored_after_an_exception(parts):
@@ -48,7 +50,7 @@ def test_weights_are_restored_after_an_exception(parts):
         raise MemoryError
 
     built.module.training_step = fail
-    trainer = built.plan.cli.new_trainer([built.plan.cli.config_init.awp], logger=False)
+    trainer = new_trainer(built.recipe.trainer, [Callback(built.recipe.awp)])
     with pytest.raises(MemoryError):
         trainer.fit(built.module, built.data)
     assert torch.equal(flat(built.network), before)

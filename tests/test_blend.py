@@ -66,7 +66,7 @@ def test_a_run_of_one_fold_is_averaged_equally(fit, probed, cli, tmp_path):
     assert "fewer than two" in cli(*args, "--method", "exact", status=2).err
     assert "The weights are equal" in cli(*args).err
     run = rl.Run.open(tmp_path / "mix")
-    assert (run.manifest["weights"], run.models, set(run.oof["fold"])) == ([0.5, 0.5], [1], {1})
+    assert (run.manifest.details["weights"], run.models, set(run.oof["fold"])) == ([0.5, 0.5], [1], {1})
 
 
 @pytest.mark.parametrize("options", [["--weights=1"], ["--weights=a,b"], ["--weights=-1,2"], ["--metric=mae"]])

@@ -67,7 +67,7 @@ def test_each_half_of_a_fold_is_predicted_by_the_other_halfs_best_checkpoint(tas
     jumpy = ["--model.schedule_epochs=50", "--model.warmup=0", f"--model.head_lr={rate}", f"--model.lr={rate / 4}"]
     run = fit(record, "--validation.every=1", *jumpy, task=task)
     seen, target = events(tmp_path / "seen", "score"), run.target
-    values, traces = (np.array([event[key] for event in seen]) for key in ("values", "traces"))
+    values, summaries = (np.array([event[key] for event in seen]) for key in ("values", "summaries"))
     true = run.oof[target.true_columns].to_numpy()
     losses = np.array([target.losses(true, step) for step in values])
     groups = run.folds["group"][seen[0]["validated"]]
@@ -78,11 +78,11 @@ def test_each_half_of_a_fold_is_predicted_by_the_other_halfs_best_checkpoint(tas
     np.testing.assert_allclose(run.oof[target.columns], values[chosen])
     assert run.metrics[target.metric] == pytest.approx(target.headline(true, values[chosen]))
     assert run.metrics[target.metric] > min(event["score"] for event in seen)
-    if traces.size:
+    if summaries.size:
         blend = rl.blend([run, run], out=tmp_path / "blend")
         for scorer in (rl.load(run), rl.load(blend)):
-            stacked = scorer.traced_out_of_fold(scorer.read_given({}).take(seen[0]["validated"]), 0)
-            np.testing.assert_allclose(np.hstack(stacked), np.hstack([values[chosen], traces[chosen]]))
+            stacked = scorer.out_of_fold_with_tokens(scorer.read_given({}).take(seen[0]["validated"]), 0)
+            np.testing.assert_allclose(np.hstack(stacked), np.hstack([values[chosen], summaries[chosen]]))
 
 
 def test_a_users_logger_runs_beside_our_curves(fit, tmp_path):

@@ -9,13 +9,15 @@ import pytest
 import yaml
 from hatchling.builders.wheel import WheelBuilder
 from processes import finish, start
+from recipes import parsed
 
 import readability_lightning as rl
 from readability_lightning.cli.main import COMMANDS
 from readability_lightning.cli.repeats import refuse_repeats
+from readability_lightning.config.files import shipped_configs
 from readability_lightning.nn import pretrained
-from readability_lightning.workflows.configs import shipped_configs
-from readability_lightning.workflows.plan import Plan
+from readability_lightning.runs.training_data import TrainingData
+from readability_lightning.training.trainer import bare_trainer
 
 RECIPES = [f"{task}/{size}" for task in ("readability", "discourse") for size in ("demo", "cpu", "base", "large")]
 RECIPES.append("readability/student")
@@ -53,8 +55,9 @@ def test_every_recipe_trains_on_its_sample_and_scores(name, cli, backbone, tmp_p
 )
 def test_the_cpu_recipe_reads_a_small_table_more_often(rows, options, epochs, tmp_path):
     (tmp_path / "x.csv").write_text("text,target\n" + "".join(f"text {row},{row}\n" for row in range(rows)))
-    cli = Plan.parse("cv", ["--config=readability/cpu", f"--data.path={tmp_path}/x.csv", "--out=unused", *options]).cli
-    assert cli.bare_trainer.max_epochs == epochs
+    recipe = parsed("--config=readability/cpu", f"--data.path={tmp_path}/x.csv", *options)
+    documents = TrainingData.read(recipe.task, recipe.data, rl.Run("unused")).document_count
+    assert bare_trainer(recipe.with_epochs_for(documents).trainer).max_epochs == epochs
 
 
 def test_a_schedule_in_epochs_goes_with_a_limit_in_steps(fit):
@@ -64,7 +67,7 @@ def test_a_schedule_in_epochs_goes_with_a_limit_in_steps(fit):
 
 def test_later_configs_win_and_overrides_win_over_all(recipe):
     overlays = [f"--config={name}" for name in OVERLAYS]
-    config = Plan.parse("fit", ["--trainer.devices=1", *recipe(), *overlays, "--out=unused"]).cli.resolved()
+    config = parsed("--trainer.devices=1", *recipe(), *overlays).to_config()
     assert config["awp"]["enabled"]
     assert [config["trainer"][key] for key in ("precision", "strategy", "devices")] == ["16-mixed", "ddp", 1]
 
@@ -155,7 +158,7 @@ def test_a_damaged_or_newer_run_is_refused_by_name(trained, tmp_path):
     (run.fold(1).model / "model.safetensors").write_bytes(b"cut short")
     with pytest.raises(rl.UserError, match=r"fold-1.model.model.safetensors .* is damaged"):
         rl.load(run).predict(["cat"])
-    run.manifest_file.write_text(json.dumps(run.manifest | {"format": 99}))
+    run.manifest_file.write_text(json.dumps(run.manifest_as_written | {"format": 99}))
     with pytest.raises(rl.UserError, match="format 99"):
         rl.load(run)
 

@@ -9,12 +9,12 @@ import torch
 import yaml
 
 import readability_lightning as rl
+from readability_lightning import kinds
+from readability_lightning.kinds.network import NetworkScorer
 from readability_lightning.nn import device as devices
 from readability_lightning.nn.backbone import Backbone
 from readability_lightning.nn.batch import Batch
 from readability_lightning.nn.network import Network
-from readability_lightning.scoring import loading
-from readability_lightning.scoring.neural import NetworkScorer
 
 TEXTS = ["cat dog paradigm", "heretofore jurisdiction sun"]
 
@@ -86,7 +86,7 @@ def test_networks_stay_on_the_gpu_while_they_fit(free, activations, moves, held,
 
 
 def test_a_large_run_is_read_once_if_the_gpu_holds_it(trained, gpu, monkeypatch):
-    monkeypatch.setattr(loading, "KEPT_BYTES", 0)
+    monkeypatch.setattr(kinds, "KEPT_BYTES", 0)
     scorer = rl.load(trained())
     scorer.predict(TEXTS)
     scorer.predict(TEXTS)

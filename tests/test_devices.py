@@ -14,9 +14,9 @@ from processes import finish, start
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from readability_lightning.core.targets import Continuous
+from readability_lightning.jobs import launch
 from readability_lightning.learners.trees import Trees
 from readability_lightning.training.module import Learner
-from readability_lightning.workflows import launch
 
 FP16 = "--trainer.plugins=probes.ScaledHalf"
 

@@ -9,12 +9,13 @@ import torch
 import transformers
 from probes import ScaledHalf, add, events
 from processes import ENVIRONMENT, command, finish, free_port, start
+from recipes import parsed
 from reference_loop import AWP, assert_matches
 from safetensors.torch import load_file
 
 import readability_lightning as rl
-from readability_lightning.workflows.launch import share_of_machine
-from readability_lightning.workflows.plan import Plan
+from readability_lightning.jobs.launch import share_of_machine
+from readability_lightning.training.trainer import bare_trainer
 
 PLAIN = [add("reference_loop.PlainSGD"), "--best_checkpoint.enabled=false", "--trainer.accumulate_grad_batches=2"]
 NODES = ["--config=overlays/ddp", "--trainer.num_nodes=2", "--trainer.devices=1"]
@@ -130,8 +131,8 @@ def test_torchrun_inside_a_slurm_job_decides_the_rank(recipe, monkeypatch):
         monkeypatch.setenv(name, value)
     for marker in (lightning.pytorch.utilities.rank_zero_only, lightning_utilities.core.rank_zero.rank_zero_only):
         monkeypatch.setattr(marker, "rank", 0, raising=False)  # the Trainer sets it for the whole process
-    plan = Plan.parse("fit", [*recipe(), "--config=overlays/ddp", "--trainer.devices=2", "--out=unused"])
-    assert plan.cli.new_trainer([], logger=False).global_rank == 1
+    settings = parsed(*recipe(), "--config=overlays/ddp", "--trainer.devices=2").trainer
+    assert bare_trainer(settings).global_rank == 1
 
 
 def test_a_whole_cv_under_torchrun_is_refused(cli, recipe, tmp_path, monkeypatch):

@@ -3,12 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from recipes import parsed
 
 import readability_lightning as rl
 from readability_lightning.data.duplicates import find_near_duplicates
 from readability_lightning.data.minhash import signatures, trigrams
 from readability_lightning.data.pool import clean_pool
-from readability_lightning.workflows import pretrain
+from readability_lightning.kinds.backbone import training as pretraining
 
 WORDS = ["".join(letters) for letters in np.random.default_rng(0).choice(list("abcdefghij"), (5000, 5))]
 
@@ -115,8 +116,8 @@ def test_pretraining_leaves_out_drafts_of_a_hold_out(drafts, recipe, tmp_path):
     held = rl.probe(recipe()[1], run.config["data"]["path"], out=tmp_path / "held", overrides={"data.holdout": 0.2})
     pd.DataFrame({"text": texts + fresh}).to_csv(tmp_path / "pool.csv", index=False)
     options = [f"--data.path={tmp_path / 'pool.csv'}", f"--data.folds_file={held.path / 'folds.csv'}"]
-    job = pretrain._Job([*recipe(), *options, f"--out={tmp_path / 'backbone'}"])
-    assert job.data == [text for text, fold in zip(texts, held.folds["fold"], strict=False) if fold != -2] + fresh
+    texts = pretraining.read(parsed(*recipe(), *options), "tokens")
+    assert texts == [text for text, fold in zip(texts, held.folds["fold"], strict=False) if fold != -2] + fresh
 
 
 def test_a_pool_loses_drafts_of_labelled_texts(drafts):

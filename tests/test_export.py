@@ -19,12 +19,11 @@ from toy_tasks.shouting.network import TaskNetwork as Shouting
 from tqdm import tqdm
 
 import readability_lightning as rl
-from readability_lightning.exporting import graphs, int8
+from readability_lightning.exporting import exporter, graphs, int8
 from readability_lightning.exporting.graphs import windows_of, write_graphs
 from readability_lightning.learners.trees import Trees
 from readability_lightning.scoring.onnx import BACKBONE, OnnxNetwork, open_session
 from readability_lightning.tasks.readability.encoding import whole_text
-from readability_lightning.workflows import export
 
 
 def new_rows(task):
@@ -72,7 +71,7 @@ def test_every_family_exports_for_any_length_and_quantises(family, parts, backbo
         expected = [network.answer(network.collate([example]), detail=True)[1].numpy() for example in others]
 
     def error():
-        results = OnnxNetwork(tmp_path, network.blueprint).infer(others, True, tqdm(disable=True))
+        results = OnnxNetwork(tmp_path, network.spec).infer(others, True, tqdm(disable=True))
         differences = np.concatenate([r.sequences - e for r, e in zip(results, expected, strict=True)])
         return np.sqrt(np.mean(differences**2)) / np.concatenate(expected).std()
 
@@ -132,8 +131,8 @@ def test_int8_keeps_the_score_and_says_what_it_did(small, trained):
 
 def test_int8_backs_off_as_far_as_accuracy_needs(probed, cli, tmp_path, monkeypatch):
     monkeypatch.setattr(int8, "LEVELS", 1)
-    monkeypatch.setattr(export, "SHARES", (1.0, 0.5))
-    monkeypatch.setattr(export, "INT8_DRIFT", 1e-4)
+    monkeypatch.setattr(exporter, "SHARES", (1.0, 0.5))
+    monkeypatch.setattr(exporter, "INT8_DRIFT", 1e-4)
     out = cli("export", probed().path, "--out", tmp_path, "--int8").out
     assert re.search(r"\n0 of 1\d matrix products", out)
     assert len(re.findall("too far", out)) == 2
@@ -146,7 +145,7 @@ def test_an_export_that_differs_is_not_kept(probed, cli, tmp_path, monkeypatch):
         write_graphs(network, *args)
         network.across_layers.bias -= 0.1
 
-    monkeypatch.setattr(export, "write_graphs", spoilt)
+    monkeypatch.setattr(exporter, "write_graphs", spoilt)
     assert "differs from its run" in cli("export", probed().path, "--out", tmp_path / "x", status=1).err
     assert not (tmp_path / "x").exists()
 
@@ -164,9 +163,9 @@ def test_trees_that_jump_at_a_rounding_difference_still_export(quantised, stacke
 
     run = rl.blend([stacked, probed("discourse")], out=tmp_path / "blend", weights="equal") if quantised else stacked
     monkeypatch.setattr(Trees, "predict", jumping)
-    check = rl.export(run, out=tmp_path / "export", int8=quantised).manifest["check"]
-    assert check["network_drift"] < (0.05 if quantised else 1e-4)
-    assert check["drift"] > 0.1
+    check = rl.export(run, out=tmp_path / "export", int8=quantised).manifest.check
+    assert check.network_drift < (0.05 if quantised else 1e-4)
+    assert check.drift > 0.1
     assert check.get("int8_products") == check.get("products")
 
 
@@ -177,7 +176,7 @@ def test_a_stack_with_a_wrong_graph_is_refused(wrong, stacked, tmp_path, monkeyp
         write_graphs(network, *args)
         delattr(network, wrong)
 
-    monkeypatch.setattr(export, "write_graphs", spoilt)
+    monkeypatch.setattr(exporter, "write_graphs", spoilt)
     with pytest.raises(rl.Failure, match="differs from its run"):
         rl.export(stacked, out=tmp_path / "export")
 
@@ -185,10 +184,10 @@ def test_a_stack_with_a_wrong_graph_is_refused(wrong, stacked, tmp_path, monkeyp
 def test_a_head_that_reads_every_state_exports(parts, tmp_path):
     """So does the head of every export without a tokens.onnx."""
     built = parts().network
-    network = Shouting(built.backbone.model, replace(built.blueprint, outputs=3)).eval()
+    network = Shouting(built.backbone.model, replace(built.spec, outputs=3)).eval()
     traced, *others = (whole_text(np.arange(size) % 80 + 5, np.array([0])) for size in (40, 1, 300))
     write_graphs(network, traced, tmp_path)
-    results = OnnxNetwork(tmp_path, network.blueprint).infer(others, True, tqdm(disable=True))
+    results = OnnxNetwork(tmp_path, network.spec).infer(others, True, tqdm(disable=True))
     for example, result in zip(others, results, strict=True):
         values, by_token = network.answer(network.collate([example]), detail=True)
         np.testing.assert_allclose(result.values, values.detach(), atol=1e-5)

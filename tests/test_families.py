@@ -81,8 +81,8 @@ def test_contract(family, task, parts, backbone, tmp_path):
         torch.testing.assert_close(network.backbone(batch), states, atol=1e-4, rtol=0)
 
         save_network(network, tmp_path / "model")
-        reloaded = load_network(built.plan.task, tmp_path / "model")
-        again = built.plan.task.encode(built.plan.data.corpus, reloaded.blueprint)
+        reloaded = load_network(built.recipe.task, tmp_path / "model")
+        again = built.recipe.task.encode(built.corpus, reloaded.spec)
         again = [next(e for e in again if e.rows[0] == example.rows[0]) for example in examples]
         torch.testing.assert_close(reloaded.predict(reloaded.collate(again)), together, atol=1e-6, rtol=0)
 
@@ -154,7 +154,7 @@ def test_a_decoders_marker_sees_its_span_and_a_saved_network_keeps_its_marker(pa
     changed.tokens[example.ranges["text"][0, 0] + 1] += 1
 
     def sees_the_span():
-        network = load_network(built.plan.task, tmp_path / "model")
+        network = load_network(built.recipe.task, tmp_path / "model")
         return not torch.equal(*(network.predict(network.collate([one]))[0] for one in (example, changed)))
 
     save_network(built.network, tmp_path / "model")

@@ -90,8 +90,10 @@ def test_a_cv_stopped_at_a_random_moment_resumes_to_the_same_predictions(cv, cli
 )
 def test_no_process_outlives_a_stopped_command(whom, how, status, message, tmp_path):
     os.mkfifo(tmp_path / "pipe")  # the child waits for it for ever
-    script = "import sys; from readability_lightning.cli import main, commands\n"
-    script += "commands.train = lambda _, args: main.launch.launch({'Fold 0': ['inspect', *args]})\n"
+    script = "import sys, functools, pathlib; from readability_lightning.cli import main, commands\n"
+    script += "from readability_lightning.jobs.launch import launch\n"
+    script += "job = functools.partial(main.main, ['inspect', sys.argv[2]])\n"
+    script += "commands.train = lambda *_: launch({'Fold 0': job}, pathlib.Path(sys.argv[2]).parent)\n"
     parent = start("-c", script + "sys.exit(main.main())", "cv", tmp_path / "pipe")
     with (tmp_path / "pipe").open("w"):
         (child,) = psutil.Process(parent.pid).children()
@@ -163,7 +165,7 @@ def test_code_that_comes_with_a_model_is_not_run(trained, backbone, cli, recipe,
 
 def test_a_run_of_format_1_opens_whole(trained, cli, recipe, tmp_path):
     run = rl.Run(shutil.copytree(trained().path, tmp_path / "run"))
-    manifest = {key: value for key, value in run.manifest.items() if key not in ("profile", "textless")}
+    manifest = {key: value for key, value in run.manifest_as_written.items() if key not in ("profile", "textless")}
     manifest |= {"format": 1, "target": {key: manifest["target"][key] for key in ("type", "levels", "margin")}}
     run.config_file.write_text(yaml.safe_dump({key: value for key, value in run.config.items() if key != "speed"}))
     manifest["checksums"]["config.yaml"] = checksum(run.config_file)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from readability_lightning.core.corpus import Corpus
-from readability_lightning.tasks.discourse.features import stacking_features, trace
+from readability_lightning.tasks.discourse.features import stacking_features, summarise_tokens
 
 CLASSES, TYPES = ["I", "A", "E"], ["Claim", "Evidence", "Lead"]
 # Three spans of one essay, the second of one token, and an essay of one span.
@@ -67,9 +67,9 @@ EXPECTED = {
 @pytest.mark.parametrize("order", [[0, 1, 2, 3], [2, 3, 0, 1], [3, 2, 1, 0]])
 def test_every_feature_matches_the_worked_example_in_any_row_order(order):
     sequences = [np.array(SEQUENCES[row], dtype=float) for row in order]
-    traces = trace(np.concatenate(sequences), np.array([len(sequence) for sequence in sequences]))
+    summaries = summarise_tokens(np.concatenate(sequences), np.array([len(sequence) for sequence in sequences]))
     units = UNITS.iloc[order]
-    features = stacking_features(Corpus("example", [], units, units[[]]), VALUES[order], traces, CLASSES, TYPES)
+    features = stacking_features(Corpus("example", [], units, units[[]]), VALUES[order], summaries, CLASSES, TYPES)
     assert set(features) == set(EXPECTED)
     for name, expected in EXPECTED.items():
         np.testing.assert_allclose(features[name].astype(float), np.array(expected)[order], atol=1e-12, err_msg=name)

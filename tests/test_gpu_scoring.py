@@ -31,7 +31,7 @@ def test_a_run_scores_in_its_precision_and_exports_in_float32(task, precision, f
     run = fit("--trainer.accelerator=cuda", f"--trainer.precision={precision}", task=task)
     default, mixed, full = (values(rl.load(run, "cuda", asked), task) for asked in (None, precision, "32-true"))
     assert np.abs(default - mixed).max() < np.abs(default - full).max() < 0.1
-    assert rl.export(run, out=tmp_path / "export").manifest["check"]["drift"] < 1e-4
+    assert rl.export(run, out=tmp_path / "export").manifest.check.drift < 1e-4
 
 
 def test_a_probe_learns_in_mixed_precision(task, recipe, tmp_path):

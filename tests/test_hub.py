@@ -16,9 +16,9 @@ from fake_hub import NAME, Hub
 from safetensors.torch import load_file
 
 import readability_lightning as rl
+from readability_lightning.jobs import launch
 from readability_lightning.nn import pretrained
 from readability_lightning.runs.stored import read_json
-from readability_lightning.workflows import launch
 
 SHORT = ["--data.folds=2", "--trainer.max_steps=1"]
 QUICK = [f"--model.backbone={NAME}", *SHORT]
@@ -58,9 +58,9 @@ def test_a_push_between_folds_reaches_neither_the_run_nor_its_student(
 ):
     first, train = hub.push(backbone("bert")), launch.launch
 
-    def pushing(commands, jobs=1):
-        for name, args in commands.items():
-            train({name: args})
+    def pushing(jobs, scratch, at_once=1):
+        for name, job in jobs.items():
+            train({name: job}, scratch)
             hub.push(backbone("roberta"))
 
     monkeypatch.setattr(launch, "launch", pushing)
@@ -108,7 +108,7 @@ def test_a_run_that_recorded_no_commit_continues(hub, backbone, cli, recipe, tmp
 
 def test_a_folder_may_have_an_at_sign(backbone, parts, tmp_path):
     folder = str(shutil.copytree(backbone(), tmp_path / "me@work"))
-    assert parts("--model.backbone", folder).network.blueprint.settings.backbone == folder
+    assert parts("--model.backbone", folder).network.spec.settings.backbone == folder
 
 
 def test_a_bin_model_is_downloaded_once_and_not_converted(hub, backbone, tmp_path, monkeypatch):

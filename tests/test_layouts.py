@@ -9,8 +9,8 @@ import readability_lightning as rl
 from readability_lightning.data.labelled import read_labelled
 from readability_lightning.data.tables import read_table
 from readability_lightning.scoring.inputs import read_like
+from readability_lightning.scoring.outputs import check_output
 from readability_lightning.tasks import get_task
-from readability_lightning.workflows.outputs import check_output
 
 KNOWN = {"id", "text", "target"}
 

@@ -91,11 +91,11 @@ def test_a_network_and_its_export_pool_a_few_windows_at_a_time(task, option, par
     network = built.network.eval()
     if option == "probe":
         weight = np.random.default_rng(0).normal(size=(2, 64)).astype(np.float32)
-        network = FrozenEncoder(network.backbone.model, network.blueprint).projected(weight, weight[:, 0].copy()).eval()
+        network = FrozenEncoder(network.backbone.model, network.spec).projected(weight, weight[:, 0].copy()).eval()
     for name, parameter in network.named_parameters():
         if not name.startswith("backbone"):  # an untrained head weighs all tokens alike
             torch.nn.init.normal_(parameter, std=0.3)
-    examples = built.plan.task.encode(built.plan.data.corpus, network.blueprint)
+    examples = built.recipe.task.encode(built.corpus, network.spec)
     short = max(examples, key=lambda example: len(example.tokens))
     # Units that cross windows and cuts, overlap, and leave tokens out.
     ranges = np.array([[3, 2400], [10, 11], [700, 1500], [1499, 1530], [2450, 2500]])[: len(short.rows)]
@@ -122,7 +122,7 @@ def test_a_network_and_its_export_pool_a_few_windows_at_a_time(task, option, par
         return run_graph(session, inputs)
 
     monkeypatch.setattr(onnx, "run_graph", watched)
-    results = list(onnx.OnnxNetwork(tmp_path, network.blueprint).infer(documents, True, tqdm(disable=True)))
+    results = list(onnx.OnnxNetwork(tmp_path, network.spec).infer(documents, True, tqdm(disable=True)))
     assert max(sizes) < len(long.tokens) * 2
     exported = np.concatenate([r.values for r in results]), np.concatenate([r.sequences for r in results])
     for actual, reference in zip([*answered, *exported], expected * 2, strict=True):

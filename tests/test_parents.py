@@ -55,6 +55,6 @@ def test_a_replaced_parent_is_noticed_by_the_run_built_on_it(probed, trained, tm
 def test_a_stack_refuses_an_embedded_parent_that_is_another_run(probed, tmp_path):
     run = rl.stack(probed(), out=tmp_path / "stack")
     parent = rl.Run(run.path / "parents" / "0")
-    parent.manifest_file.write_text(json.dumps(parent.manifest | {"models": [0, 1]}))
+    parent.manifest_file.write_text(json.dumps(parent.manifest_as_written | {"models": [0, 1]}))
     with pytest.raises(rl.UserError, match="is not the run that"):
         rl.load(run)

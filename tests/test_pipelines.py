@@ -10,10 +10,10 @@ import yaml
 from safetensors.torch import load_file
 
 import readability_lightning as rl
+from readability_lightning.config.files import shipped_configs
+from readability_lightning.config.pipelines import read_pipeline
+from readability_lightning.config.request import Options, Request
 from readability_lightning.data.tables import locate
-from readability_lightning.workflows.configs import arguments, shipped_configs
-from readability_lightning.workflows.plan import parse_settings
-from readability_lightning.workflows.solution import read_solution
 
 COLUMNS = {"readability": ["id", "target"], "discourse": ["discourse_id", "Ineffective", "Adequate", "Effective"]}
 
@@ -70,10 +70,10 @@ def test_the_best_discourse_pipeline_is_measured_on_its_hold_out(backbone, cli, 
 
 @pytest.mark.parametrize("name", shipped_configs(pipelines=True))
 def test_every_member_of_every_pipeline_parses(name):
-    solution = read_solution(name)
-    for member in solution.members:
-        task, *_ = parse_settings("cv", arguments(solution.recipe, member.settings, out="unused"), None)
-        assert task.name in name
+    config = read_pipeline(name)
+    for member in config.members:
+        recipe, _ = Request.from_call("cv", config.recipe, member.settings, out="unused").parse(Options)
+        assert recipe.task.name in name
 
 
 def test_a_member_may_train_one_fold(recipe, tmp_path, in_process):

@@ -9,6 +9,7 @@ import transformers
 from hypothesis import given
 from hypothesis import strategies as st
 from probes import add
+from recipes import parsed
 from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -19,7 +20,6 @@ from readability_lightning.nn import pretrained
 from readability_lightning.nn.backbone import Backbone
 from readability_lightning.tasks import get_task
 from readability_lightning.training.pretraining import TaggerModule, build_tagger, pieces
-from readability_lightning.workflows.plan import parse_settings
 
 
 @given(st.integers(1, 400), st.sampled_from([(0.15, (1, 1)), (0.4, (3, 15))]), st.integers(0, 1000))
@@ -105,7 +105,7 @@ def test_tagging_teaches_span_types_and_resumes(recipe, cli, tmp_path):
 @pytest.mark.parametrize("family", tiny.FAMILIES)
 def test_every_family_pretrains_with_no_unused_parameter_and_reloads(family, tags, recipe, backbone, tmp_path):
     source = str(backbone(family))
-    _, settings, _ = parse_settings("pretrain", [*recipe(), f"--model.backbone={source}", "--out=unused"], None)
+    settings = parsed(*recipe(), f"--model.backbone={source}")
     network, model = build_tagger(settings, pretrained.load_tokenizer(source), tags)
     tokens = np.arange(10, 40)  # a full window: transformers resets the embedding of Funnel's padding on loading
     module, batch = TaggerModule(network).train(), network.collate(pieces(network, [(tokens, tokens)]))
@@ -144,7 +144,7 @@ def test_debertas_own_head_is_loaded_and_saved(family, saved_as, recipe, backbon
         (source / "model.safetensors").unlink()
     else:
         original.save_pretrained(source)
-    _, settings, _ = parse_settings("pretrain", [*recipe(), f"--model.backbone={source}", "--out=unused"], None)
+    settings = parsed(*recipe(), f"--model.backbone={source}")
     network, model = build_tagger(settings, pretrained.load_tokenizer(str(source)), None)
     ids = torch.arange(10, 20)[None]
     torch.testing.assert_close(network.eval().head(network.backbone.read(ids, None, None)[0]), original(ids).logits[0])

@@ -8,8 +8,8 @@ import transformers
 from safetensors.numpy import load_file
 
 import readability_lightning as rl
+from readability_lightning.kinds.probe import training as probe
 from readability_lightning.nn.backbone import Backbone
-from readability_lightning.workflows import probe
 
 
 @pytest.mark.parametrize(("task", "metric"), [("readability", "rmse"), ("discourse", "log_loss")])

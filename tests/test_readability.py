@@ -3,6 +3,7 @@
 import io
 import json
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -11,10 +12,11 @@ import tiny
 from sklearn.metrics import root_mean_squared_error
 
 import readability_lightning as rl
-from readability_lightning.core.task import Blueprint
+from readability_lightning.core.model_spec import ModelSpec
 from readability_lightning.core.tokenizer import SpecialTokens, Tokenizer
 from readability_lightning.data.tables import read_table
 from readability_lightning.tasks.readability import TASK
+from readability_lightning.tasks.readability.settings import Passage
 
 NEW = tiny.rated_texts(seed=1)[1:]
 
@@ -94,10 +96,10 @@ def test_training_and_scoring_read_past_the_window(fit, tmp_path):
 @pytest.mark.parametrize("kind", ["wordpiece", "bytes", "unigram"])
 def test_a_text_longer_than_the_training_texts_is_cut_between_sentences(kind):
     tokenizer = Tokenizer(tiny.make_tokenizer(kind), SpecialTokens([0], [2], 1, 4, 3))
-    blueprint = Blueprint(None, 1, {"passage": {"characters": 26, "above": 40}}, tokenizer)
+    spec = ModelSpec(None, 1, SimpleNamespace(passage=Passage(characters=26, above=40)), tokenizer)
     texts = ["Cat dog sun. Dog cat hat. Sun hat cat.", "Cat dog sun. Dog cat hat. " * 3, "cat " * 26]
     corpus = TASK.read(read_table(texts), TASK.data_settings(), labelled=False)
-    short, long, unbroken = TASK.encode(corpus, blueprint)
+    short, long, unbroken = TASK.encode(corpus, spec)
     assert not short.cuts
     passages = [tokenizer.backend.decode(part.tolist()) for part in np.split(long.tokens, long.cuts)]
     assert ["".join(text.lower().split()) for text in passages] == ["catdogsun.dogcathat."] * 3

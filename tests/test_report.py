@@ -23,7 +23,9 @@ def test_the_figures_of_several_runs(trained, probed, cli, tmp_path):
         assert low < float(row["rmse"]) == round(score, 4) < high
     gains = [float(row["gain"]) for row in found["Paired differences"]]
     assert gains == pytest.approx([scores[0] - scores[1], scores[0] - scores[2], scores[1] - scores[2]], abs=1e-4)
-    assert [float(row["weight"]) for row in found["Blend weights"]] == pytest.approx(mix.manifest["weights"], abs=1e-4)
+    assert [float(row["weight"]) for row in found["Blend weights"]] == pytest.approx(
+        mix.manifest.details["weights"], abs=1e-4
+    )
 
     rows = trained().oof.merge(tiny.rated_texts()[["id", "excerpt"]])
     worst = rows.loc[(rows["score"] - rows["target"]).abs().idxmax()]

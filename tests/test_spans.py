@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rapidfuzz import fuzz
 
-from readability_lightning.core.task import Blueprint
+from readability_lightning.core.model_spec import ModelSpec
 from readability_lightning.data.prose import paragraph_breaks
 from readability_lightning.data.tables import read_table
 from readability_lightning.nn.pretrained import load_tokenizer
@@ -107,9 +107,9 @@ def test_single_line_breaks_are_paragraphs_only_without_blank_lines():
 def encode(frame, folder, markers="words"):
     tokenizer, settings = tokenizer_of(str(folder)), TASK.model_settings(markers=markers)
     corpus = TASK.read(read_table(frame), TASK.data_settings(), labelled=False)
-    facts = TASK.learn_facts(corpus, np.eye(2), ["Claim", "Lead"], settings, tokenizer)
-    (example,) = TASK.encode(corpus, Blueprint(settings, 2, facts, tokenizer))
-    return example, tokenizer, facts
+    fitted = TASK.learn_fitted(corpus, np.eye(2), ["Claim", "Lead"], settings, tokenizer)
+    (example,) = TASK.encode(corpus, ModelSpec(settings, 2, fitted, tokenizer))
+    return example, tokenizer, fitted
 
 
 def letters(tokenizer, ids):
@@ -128,7 +128,7 @@ def test_each_span_maps_to_its_own_tokens(backbone, family, markers, pieces, ran
         rows.append({"discourse_text": " ".join([f"s{index}", *words]), "discourse_type": kind})
         text += " ".join([*gap, rows[-1]["discourse_text"], ""])
     random.shuffle(rows)
-    example, tokenizer, facts = encode(pd.DataFrame(rows).assign(full_text=text), backbone(family), markers)
+    example, tokenizer, fitted = encode(pd.DataFrame(rows).assign(full_text=text), backbone(family), markers)
 
     assert sorted(example.rows) == list(range(len(rows)))
     unmarked = np.ones(len(example.tokens), dtype=bool)
@@ -138,7 +138,9 @@ def test_each_span_maps_to_its_own_tokens(backbone, family, markers, pieces, ran
         assert letters(tokenizer, own).startswith(f"s{unit}")
         for edge in ("opening", "closing"):
             where = slice(*example.ranges[edge][unit])
-            assert example.tokens[where].tolist() == facts[edge][facts["types"].index(rows[row]["discourse_type"])]
+            assert (
+                example.tokens[where].tolist() == getattr(fitted, edge)[fitted.types.index(rows[row]["discourse_type"])]
+            )
             unmarked[where] = False
     assert letters(tokenizer, example.tokens[unmarked]) == "".join(text.lower().split())
 

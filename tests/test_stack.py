@@ -32,8 +32,8 @@ def test_a_stack_learns_from_neighbours_and_scores_all_folds_by_all(blind, cli, 
 
     new, parent, predictions = tiny.rated_spans(3, seed=1), rl.load(blind), []
     corpus = parent.read(new, {})
-    for values, traces in parent.by_fold(corpus, [0, 1, 2], traced=True):
-        features = parent.task.stacking_features(corpus, values, traces, list(tiny.CLASSES), sorted(tiny.TYPES))
+    for values, summaries in parent.by_fold(corpus, [0, 1, 2], with_tokens=True):
+        features = parent.task.stacking_features(corpus, values, summaries, list(tiny.CLASSES), sorted(tiny.TYPES))
         features.columns = [f"f{index}" for index in range(features.shape[1])]
         matrix = xgboost.DMatrix(features, base_margin=np.log(values), enable_categorical=True)
         predictions += [xgboost.Booster(model_file=run.fold(k).path / "trees.json").predict(matrix) for k in range(3)]

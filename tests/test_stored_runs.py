@@ -30,6 +30,15 @@ def test_every_kind_gives_its_recorded_scores_and_knows_its_training_rows(task, 
         assert rl.evaluate(home / name, home / "train.csv")["rows"] == held_out
 
 
+@pytest.mark.parametrize("task", tiny.TABLES)
+def test_a_stored_backbone_is_whole_and_can_be_trained_on(task, release, tmp_path):
+    home = release / task
+    rl.Run(home / "backbone").verify()
+    overrides = {"model.backbone": home / "backbone"}
+    run = rl.probe(home / "recipe.yaml", home / "train.csv", out=tmp_path / "probe", overrides=overrides)
+    assert run.metrics[run.target.metric] < 0.5 * run.metrics["baseline"]
+
+
 def test_a_training_text_is_recognised_under_markup(release):
     table = pd.read_csv(release / "readability/train.csv")
     plain = rl.evaluate(release / "readability/cv", table)

@@ -11,9 +11,11 @@ from probes import add, events
 from processes import ENVIRONMENT
 
 import readability_lightning as rl
+from readability_lightning.config.students import inherited_config
+from readability_lightning.jobs import launch
+from readability_lightning.kinds.student import teaching
 from readability_lightning.runs.folder import read_rows
 from readability_lightning.tasks import get_task
-from readability_lightning.workflows import launch, lessons, students
 
 
 def soft_labels(run, fold):
@@ -44,7 +46,7 @@ def test_each_round_is_taught_by_the_last_and_overlap_is_dropped(trained, cli, t
     out, error = cli("pseudo-label", teacher.path, *args)
 
     run, first = rl.Run.open(tmp_path / "run"), rl.Run.open(tmp_path / "run/rounds/1")
-    assert run.manifest["pool"] == {"documents": 11, "overlapping_documents": 2, "unusable_rows": 1}
+    assert run.manifest.details["pool"] == {"documents": 11, "overlapping_documents": 2, "unusable_rows": 1}
     np.testing.assert_allclose(soft_labels(first, 1), labels_of(teacher, fresh, 1), atol=1e-6)
     np.testing.assert_allclose(soft_labels(run, 1), labels_of(first, fresh, 1), atol=1e-6)
     assert run.metrics["log_loss"] < 0.3
@@ -116,14 +118,14 @@ def test_a_large_pool_is_not_repeated_as_often_as_a_small_table(probed, tmp_path
 def test_labelling_reads_each_text_once_even_across_a_stop(probed, recipe, tmp_path, in_process, monkeypatch):
     teacher, read, encode = probed(), [], type(get_task("readability")).encode
 
-    def counted(corpus, blueprint):
+    def counted(corpus, spec):
         if len(read) == 20 and not (tmp_path / "stopped").exists():
             (tmp_path / "stopped").touch()
             raise KeyboardInterrupt
         read.extend(corpus.units["id"])
-        return encode(corpus, blueprint)
+        return encode(corpus, spec)
 
-    monkeypatch.setattr(lessons, "CPU_CHUNK", 10)
+    monkeypatch.setattr(teaching, "CPU_CHUNK", 10)
     with monkeypatch.context() as patch:
         patch.setattr(type(get_task("readability")), "encode", staticmethod(counted))
         patch.setattr(launch, "launch", lambda *args: None)
@@ -152,7 +154,7 @@ def test_a_teachers_class_paths_are_not_taken_over(tmp_path):
     rl.Run(tmp_path).config_file.write_text(
         yaml.safe_dump({"data": {}, "model": {}, "trainer": trainer | {"precision": "bf16-mixed"}})
     )
-    assert students._recipe(rl.Run(tmp_path))["trainer"] == {"max_epochs": 2, "precision": "bf16-mixed"}
+    assert inherited_config(rl.Run(tmp_path))["trainer"] == {"max_epochs": 2, "precision": "bf16-mixed"}
 
 
 @pytest.mark.parametrize(

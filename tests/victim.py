@@ -7,15 +7,22 @@ import signal
 import sys
 
 from readability_lightning.cli.main import main
-from readability_lightning.workflows import launch
+from readability_lightning.cli.process import exit_status
+from readability_lightning.jobs import launch
 
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(["readability_lightning.workflows.train", "transformers.models.bert.modeling_bert"])
+_CONTEXT.set_forkserver_preload(
+    [
+        "readability_lightning.workflows.cv",
+        "readability_lightning.config.parser",
+        "transformers.models.bert.modeling_bert",
+    ]
+)
 
 
-def launch_here(commands, jobs=1):
-    for args in commands.values():
-        if status := main(args):
+def launch_here(jobs, scratch, at_once=1):
+    for job in jobs.values():
+        if status := exit_status(job):
             sys.exit(status)
 
 

@@ -13,18 +13,25 @@ from jsonargparse import ArgumentParser
 from readability_lightning.cli import display, explanations, inspection
 from readability_lightning.cli.repeats import refuse_repeats
 from readability_lightning.core.errors import UserError
-from readability_lightning.workflows import launch
 
 
 def train(name: str, args: list[str]) -> None:
-    """A command that takes a recipe's settings, and so parses its own arguments."""
-    if launch.slot() is None:  # a child's command line is ours
-        refuse_repeats(args)
-    name = name.replace("-", "_")
-    home = {"fit": "train", "cv": "train", "student": "phases"}.get(name, name)
-    run = getattr(import_module(f"readability_lightning.workflows.{home}"), f"{name}_command")(args)
-    if run is not None and launch.slot() is None:
+    """A command that takes a recipe. Of several DDP ranks, only the first has a result."""
+    if run := _with_recipe(name, name, args):
         display.run_summary(run)
+
+
+def teach(name: str, args: list[str]) -> None:
+    """A command that takes a recipe and a teacher."""
+    display.run_summary(_with_recipe(name.replace("-", "_"), name, args, takes_parent=True))
+
+
+def _with_recipe(module: str, name: str, args: list[str], takes_parent: bool = False) -> Any:
+    from readability_lightning.config.request import Request
+
+    refuse_repeats(args)
+    request = Request.from_command_line(name, args, takes_parent)
+    return import_module(f"readability_lightning.workflows.{module}").command(request)
 
 
 def combine(name: str, args: list[str]) -> None:
@@ -40,11 +47,8 @@ def write(name: str, args: list[str]) -> None:
     print(_call(name, args))
 
 
-def loop(name: str, args: list[str]) -> None:
-    from readability_lightning.workflows.loops import loop_command
-
-    refuse_repeats(args)
-    result = loop_command(name, args)
+def one_fold(name: str, args: list[str]) -> None:
+    result = _with_recipe("one_fold", name, args)
     if isinstance(result, dict):
         print(json.dumps(result, indent=2))
     elif result is not None:

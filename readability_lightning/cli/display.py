@@ -1,4 +1,4 @@
-"""Results as people read them."""
+"""Printing the commands' results to the terminal."""
 
 import shlex
 import sys
@@ -11,6 +11,7 @@ from tqdm import tqdm
 from readability_lightning.core.cells import with_text
 from readability_lightning.core.nested import flatten
 from readability_lightning.data.output import write_delimited
+from readability_lightning.kinds import kind_of
 from readability_lightning.runs.folder import Run
 
 
@@ -24,7 +25,7 @@ def printable(text: str) -> str:
 
 
 def predictions(tables: Iterable[pd.DataFrame]) -> None:
-    """Aligned for a terminal, CSV for a pipe."""
+    """Print the tables: in aligned columns to a terminal, and as CSV to a pipe."""
     if not sys.stdout.isatty():
         sys.stdout.flush()
         write_delimited(tables, sys.stdout.buffer)
@@ -38,38 +39,39 @@ def predictions(tables: Iterable[pd.DataFrame]) -> None:
 def export_summary(run: Run) -> None:
     from readability_lightning.exporting.card import describe_check
 
+    check = run.manifest.check
+    assert check is not None
     size = sum(path.stat().st_size for path in run.path.rglob("*"))
-    print(f"{run.path} holds the export, {size / 1e6:,.0f} MB.", *describe_check(run.manifest["check"]), sep="\n")
+    print(f"{run.path} holds the export, {size / 1e6:,.0f} MB.", *describe_check(check), sep="\n")
     print(f"\nScore new texts:  readability-lightning score {shlex.quote(str(run.path))} FILE")
 
 
 def run_summary(run: Run) -> None:
-    folder = shlex.quote(str(run.path))
     if not run.finished:
         print(f"{run.path} still needs the folds {run.pending()}.")
         return
-    if run.kind == "backbone":
-        print(f"\nTrain on it:      --model.backbone {folder}")
-    else:
+    kind, predicts = kind_of(run), run.manifest.target is not None
+    if predicts:
         _scores(run)
-        print(f"\nScore new texts:  readability-lightning score {folder} FILE")
-        print(f"See the errors:   readability-lightning report {folder} --out report.html")
+    for note in kind.notes(run):
+        print(printable(note))
+    if predicts:
+        _comparisons(run)
+    steps = kind.next_steps(run)
     if any(run.path.glob("*/logs")):
-        print(f"See the curves:   tensorboard --logdir {folder}")
+        steps["See the curves"] = f"tensorboard --logdir {shlex.quote(str(run.path))}"
+    print("", *(f"{purpose + ':':18}{how}" for purpose, how in steps.items()), sep="\n")
 
 
 def _scores(run: Run) -> None:
-    manifest, metrics, name = run.manifest, run.metrics, run.target.metric
-    if "weights" in manifest:
-        print("\nWeights")
-        for weight, parent in zip(manifest["weights"], manifest["parents"], strict=True):
-            print(f"{weight:>8.3f}  {printable(parent['name'])}")
+    metrics, name = run.metrics, run.target.metric
     if not metrics["rows"]:
         print("\nNo rows were validated, so there is no out-of-fold score.")
         return
     trained = "last_step" in metrics
     print(f"\nOut-of-fold {name}\n{'fold':>6}{'rows':>8}{name:>12}" + (f"{'last step':>12}" if trained else ""))
-    for row in metrics["folds"] + [metrics | {"fold": "all"}] * (len(metrics["folds"]) > 1):
+    overall = [metrics | {"fold": "all"}] if len(metrics["folds"]) > 1 else []
+    for row in metrics["folds"] + overall:
         last = f"{row['last_step'][name]:>12.4f}" if trained else ""
         chosen = f"   kept step {row['kept_step']} of {row['steps']}" if "steps" in row else ""
         print(f"{row['fold']:>6}{row['rows']:>8}{row[name]:>12.4f}{last}{chosen}")
@@ -84,8 +86,10 @@ def _scores(run: Run) -> None:
             print(f"This model is less than a tenth better. {advice}")
     for note in run.target.notes():
         print(note)
-    if run.kind == "distill":
-        print("This is the score of a twin, taught by that fold's teacher alone. New texts go to the full student.")
+
+
+def _comparisons(run: Run) -> None:
+    metrics, name = run.metrics, run.target.metric
     if metrics["against"]:
         print(f"\nOn the same rows\n{name:>10}{'gain':>9}  95% interval")
         for other in metrics["against"]:

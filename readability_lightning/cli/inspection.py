@@ -18,7 +18,7 @@ def show(found: dict[str, Any]) -> None:
         "rows": [f"{found['rows']}, with {found['documents']} usable documents"],
         "columns": [
             ", ".join(columns),
-            *[f"others: {some(found['other_columns'], 12)}"] * bool(found["other_columns"]),
+            *([f"others: {some(found['other_columns'], 12)}"] if found["other_columns"] else []),
         ],
         "words": [f"a row: {lengths(found['words_a_row'])}"],
         "types": _bars(found["types"]),
@@ -59,4 +59,6 @@ def _faults(found: dict[str, Any]) -> list[str]:
         " = ".join(ids[:4]) for ids in found["duplicates"]
     ]
     lines = [f"{len(ids)} {what}: {some(ids)}" for what, ids in named.items() if ids]
-    return lines + [f"{len(found['problems']) - 10} more kinds of problem; see --json"] * (len(found["problems"]) > 10)
+    if len(found["problems"]) > 10:
+        lines.append(f"{len(found['problems']) - 10} more kinds of problem; see --json")
+    return lines

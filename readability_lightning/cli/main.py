@@ -1,15 +1,11 @@
 """The command table. Nothing heavy is imported until a command needs it."""
 
-import gc
-import io
-import logging
-import os
 import sys
+from functools import partial
 from importlib import import_module
 
-from readability_lightning.cli import faults
-from readability_lightning.core.errors import UserError
-from readability_lightning.workflows import launch
+from readability_lightning.cli.process import exit_status
+from readability_lightning.core.errors import require
 
 # name: (function in `commands`, arguments, purpose)
 COMMANDS = {
@@ -23,16 +19,15 @@ COMMANDS = {
     "report": ("write", "RUN... --out FILE.html", "a page of scores, curves and errors"),
     "export": ("export", "RUN --out DIR [--int8]", "an ONNX model that scores without torch"),
     "pretrain": ("train", "--config C --data.path PATH --out DIR", "adapt a backbone to your texts"),
-    "pseudo-label": ("train", "RUN --pool PATH --out RUN", "train students on a run's labels for other texts"),
+    "pseudo-label": ("teach", "RUN --pool PATH --out RUN", "train students on a run's labels for other texts"),
     "stack": ("combine", "RUN --out RUN", "correct a run's predictions with XGBoost"),
     "blend": ("combine", "RUN RUN... --out RUN", "average runs, with fitted weights"),
-    "distill": ("train", "RUN --config C --out RUN", "teach one small model what a run knows"),
+    "distill": ("teach", "RUN --config C --out RUN", "teach one small model what a run knows"),
     "pipeline": ("train", "--config P --data.path FILE --out DIR", "a whole solution, up to the submission file"),
-    "validate": ("loop", "--out RUN", "one fold's model on its validation rows"),
-    "test": ("loop", "--out RUN [--data.path FILE]", "one fold's model on the hold-out or new labelled rows"),
-    "predict": ("loop", "--out RUN --data.path FILE", "one fold's predictions, on any number of devices"),
+    "validate": ("one_fold", "--out RUN", "one fold's model on its validation rows"),
+    "test": ("one_fold", "--out RUN [--data.path FILE]", "one fold's model on the hold-out or new labelled rows"),
+    "predict": ("one_fold", "--out RUN --data.path FILE", "one fold's predictions, on any number of devices"),
 }
-INTERNAL = {"student": ("train", "", "")}
 
 
 def usage() -> str:
@@ -56,28 +51,9 @@ def main(args: list[str] | None = None) -> int:
     if name == "--version":
         print(import_module("importlib.metadata").version("readability-lightning"))
         return 0
-    gc.set_threshold(50_000)  # the imports make a million objects, and collecting every 700 slows them
-    if isinstance(sys.stdout, io.TextIOWrapper):  # users' text may hold letters that the terminal's encoding lacks
-        sys.stdout.reconfigure(errors="backslashreplace")
-    log, handler = logging.getLogger("readability_lightning"), logging.StreamHandler()
-    log.addHandler(handler)
-    log.setLevel(logging.INFO)
-    launch.die_with_parent()
-    if launch.slot() is not None or launch.later_rank():
-        handler.setLevel(logging.ERROR)  # the parent or the first rank has given the same warnings
-    try:
-        with faults.stopping_on_sigterm():
-            if name not in COMMANDS | INTERNAL:
-                raise UserError(f"There is no command {name!r}. The commands are {', '.join(COMMANDS)}.")
-            getattr(import_module("readability_lightning.cli.commands"), (COMMANDS | INTERNAL)[name][0])(name, rest)
-    except BrokenPipeError:  # the reader, such as `head`, has what it wants
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (Exception, KeyboardInterrupt) as error:
-        if (diagnosis := faults.diagnose(error)) is None:
-            raise
-        if not (isinstance(error, KeyboardInterrupt) and launch.slot() is not None):  # the parent says it once
-            print(diagnosis.message, file=sys.stderr)
-        return diagnosis.status
-    finally:
-        log.removeHandler(handler)
-    return 0
+    return exit_status(partial(_dispatch, name, rest))
+
+
+def _dispatch(name: str, args: list[str]) -> None:
+    require(name in COMMANDS, f"There is no command {name!r}. The commands are {', '.join(COMMANDS)}.")
+    getattr(import_module("readability_lightning.cli.commands"), COMMANDS[name][0])(name, args)

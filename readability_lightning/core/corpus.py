@@ -73,15 +73,6 @@ class Corpus:
         uncleaned = [text for part in parts for text in part.uncleaned or part.texts]
         return cls(parts[0].source, texts, units, units[[]], uncleaned=uncleaned)
 
-    def to_json(self) -> dict[str, Any]:
-        """All that encoding reads."""
-        return {"source": self.source, "texts": self.texts, "units": self.units.to_dict("list")}
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Corpus":
-        units = pd.DataFrame(stored["units"])
-        return cls(stored["source"], stored["texts"], units, units[[]])
-
     def __len__(self) -> int:
         return len(self.units)
 
@@ -125,7 +116,7 @@ class Corpus:
         return np.array([text_hash(text) for text in self.uncleaned or self.texts])[self.units["document"].to_numpy()]
 
     def fingerprint(self) -> str:
-        """Changes with anything that training reads."""
+        """A hash of all that training reads: texts, ids, groups and labels. A run stores it as `data_hash`."""
         units = self.units
         if "written_start" in units:
             units = units.assign(start=units["written_start"], end=units["written_end"])
@@ -165,7 +156,7 @@ class Example:
 
 
 class Result(NamedTuple):
-    """A network's answer for some examples."""
+    """A network's predictions for some examples."""
 
     rows: np.ndarray
     """(U,) positions in the corpus."""

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -54,7 +54,7 @@ class Profile:
     common_words: list[str]
     """The most frequent of those that stand in a tenth of the texts."""
     least_common: float
-    unlikely_pairs: dict[str, list[str]] = field(default_factory=dict)
+    unlikely_pairs: dict[str, list[str]]
     """For some common words, those that hardly ever follow them."""
 
     @classmethod
@@ -76,7 +76,7 @@ class Profile:
         )
 
     def warning(self, text: str) -> str:
-        """Why a score for this text should not be trusted, or ""."""
+        """The reasons not to trust a score for this text, or "" if there are none."""
         length, words, reasons = _length(text), _words(text), []
         if _share(_scripts(text), self.scripts) < 0.6 * self.least_letters:
             reasons.append(f"much of it is not in the training texts' script ({', '.join(self.scripts)})")
@@ -105,5 +105,5 @@ class Profile:
         return ""
 
 
-NO_PROFILE = Profile(0, float("inf"), [], 0, [], 0)
-"""For a run that stored none. It gives the warnings that need no training texts."""
+NO_PROFILE = Profile(0, 1e15, [], 0, [], 0, {})
+"""The profile of no texts. It gives only the warnings that need no training texts, such as that of repetition."""

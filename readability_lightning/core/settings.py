@@ -1,16 +1,24 @@
 """The `data.*` and `model.*` settings of every task. A task subclasses them to add its own."""
 
-from dataclasses import dataclass
-from typing import ClassVar, Literal
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import ClassVar, Literal, Self
 
 from readability_lightning.core.errors import require
 
 
-@dataclass
+def absolute(path: str) -> str:
+    """A name that is no file, such as a hub model's, stays as it is."""
+    return str(Path(path).expanduser().absolute()) if Path(path).expanduser().exists() else os.fspath(path)
+
+
+@dataclass(frozen=True)
 class DataSettings:
     """The table, its folds and its batches."""
 
     PATHS: ClassVar[tuple[str, ...]] = ("path", "folds_file")
+    """The settings that name a file or a folder."""
     SPLIT: ClassVar[dict[str, type]] = {
         "folds": int,
         "used_folds": int,
@@ -61,8 +69,12 @@ class DataSettings:
         require(self.batch_size >= 1, "--data.batch_size must be 1 or more.")
         require(self.sort_batches >= 1, "--data.sort_batches must be 1 or more.")
 
+    def with_absolute_paths(self) -> Self:
+        paths = {key: absolute(path) for key in self.PATHS if (path := getattr(self, key))}
+        return replace(self, **paths)  # type: ignore[arg-type]
 
-@dataclass
+
+@dataclass(frozen=True)
 class ModelSettings:
     """The network and its optimiser."""
 

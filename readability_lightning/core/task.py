@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, ClassVar
 
@@ -12,22 +11,11 @@ import pandas as pd
 from readability_lightning.core.corpus import Corpus, Example
 from readability_lightning.core.errors import UserError
 from readability_lightning.core.explanation import Explanation, Model
+from readability_lightning.core.model_spec import Fitted, ModelSpec
 from readability_lightning.core.settings import DataSettings, ModelSettings
 from readability_lightning.core.table import Table, loose
 from readability_lightning.core.targets import Target
 from readability_lightning.core.tokenizer import Tokenizer
-
-
-@dataclass(frozen=True)
-class Blueprint:
-    """All that encoding and a network depend on, besides the backbone and the weights."""
-
-    settings: Any
-    """The task's `model_settings`."""
-    outputs: int
-    facts: dict[str, Any]
-    """What `Task.learn_facts` found, as JSON. `added_tokens` lists, for each token to add, those it stands for."""
-    tokenizer: Tokenizer
 
 
 class Task(ABC):
@@ -37,15 +25,17 @@ class Task(ABC):
     """
 
     id_column: ClassVar[str] = "id"
-    """Heads every table of predictions."""
+    """The name of the first column in every table of predictions."""
     columns: ClassVar[dict[str, tuple[str, ...]]] = {}
     """The usual names for each `data.*_column` setting. They help to find a table's header."""
     submission_names: ClassVar[dict[str, str]] = {}
     """Kaggle's names for predicted columns, where they differ from ours."""
-    traced: ClassVar[bool] = False
-    """Whether stacking reads the predictions for each token, through `trace`."""
+    summarises_tokens: ClassVar[bool] = False
+    """Whether a stack also reads the predictions for each token, as `summarise_tokens` condenses them."""
     data_settings: ClassVar[type[DataSettings]] = DataSettings
     model_settings: ClassVar[type[ModelSettings]] = ModelSettings
+    fitted_class: ClassVar[type[Fitted]] = Fitted
+    """What `learn_fitted` returns."""
 
     @property
     def name(self) -> str:
@@ -76,28 +66,28 @@ class Task(ABC):
     @abstractmethod
     def learn_target(self, corpus: Corpus) -> Target: ...
 
-    def learn_facts(
+    def learn_fitted(
         self, training: Corpus, true: np.ndarray, kinds: list[str], settings: Any, tokenizer: Tokenizer
-    ) -> dict[str, Any]:
-        """What the model keeps from its training rows. `kinds` are those of every fold."""
-        return {}
+    ) -> Fitted:
+        """What the model keeps from its training rows. `kinds` are the row types, such as Claim, of every fold."""
+        return Fitted()
 
-    def screen(self, corpus: Corpus, blueprint: Blueprint) -> Corpus:
+    def screen(self, corpus: Corpus, spec: ModelSpec[Any, Any]) -> Corpus:
         """Give a `problem` to the rows that this model in particular cannot score."""
         return corpus
 
     @abstractmethod
-    def encode(self, corpus: Corpus, blueprint: Blueprint) -> list[Example]:
+    def encode(self, corpus: Corpus, spec: ModelSpec[Any, Any]) -> list[Example]:
         """One example for each of `corpus.documents()`."""
 
-    def trace(self, sequences: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-        """(U, S): what stacking keeps of the tokens' predictions (M, K), of which each unit has `sizes` (U,)."""
+    def summarise_tokens(self, sequences: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        """From the predictions for M tokens (M, K), of which U units have `sizes` each, S features a unit (U, S)."""
         return np.empty((len(sizes), 0))
 
     def stacking_features(
-        self, corpus: Corpus, values: np.ndarray, traces: np.ndarray, columns: list[str], kinds: list[str]
+        self, corpus: Corpus, values: np.ndarray, token_summaries: np.ndarray, columns: list[str], kinds: list[str]
     ) -> pd.DataFrame:
-        """A row of features for each row of a usable corpus, from a parent's `values` (N, K) and `traces` (N, S)."""
+        """A stack's features for each row, from its parent's `values` (N, K) and `token_summaries` (N, S)."""
         return pd.DataFrame(values, columns=columns)
 
     def read_texts(self, table: Table, settings: Any) -> list[tuple[str, str]]:

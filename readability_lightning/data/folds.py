@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ HOLDOUT = -2
 MOST_GROUPS = 10_000
 """scikit-learn takes half a millisecond to place a group, so more groups than this are placed in bundles."""
 
-Fold = int | str
+Fold = int | Literal["all"]
 """A fold's number, or "all" for a model that trains on every fold."""
 
 

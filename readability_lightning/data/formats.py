@@ -46,7 +46,7 @@ def as_text(value: Any) -> str:
 
 def column_name(name: str, nested: bool) -> str:
     """A column of lists or objects is no text, so it must not be found under its own name."""
-    return as_text(name) + " (nested)" * nested
+    return f"{as_text(name)} (nested)" if nested else as_text(name)
 
 
 def _filled(row: Row) -> bool:

@@ -21,7 +21,7 @@ from readability_lightning.scoring.onnx import BACKBONE, HEAD, TOKENS, head_inpu
 
 OPSET = 20
 LARGEST_FILE = 1.9e9
-"""Bytes of weights. An ONNX file holds 2 GB."""
+"""Weights beyond this many bytes go in a file of their own, since an ONNX file holds 2 GB."""
 
 
 class _Backbone(nn.Module):
@@ -65,8 +65,8 @@ class _Head(nn.Module):
 
 def windows_of(network: Network, example: Example) -> list[dict[str, Any]]:
     """The backbone graph's inputs for each window."""
-    backbone, blueprint = network.backbone, network.blueprint
-    windows = frame(example, blueprint.tokenizer.special, backbone.window, blueprint.settings.window_context)
+    backbone, spec = network.backbone, network.spec
+    windows = frame(example, spec.tokenizer.special, backbone.window, spec.settings.window_context)
     return [window_inputs(ids, backbone.multiple, backbone.pad) for ids, _ in windows]
 
 
@@ -74,25 +74,25 @@ def write_graphs(network: Network, example: Example, folder: Path) -> None:
     """Tracing follows one example, so the caller must check the graphs on others."""
     backbone, head = network.backbone, _Head(network, example)
     # DeBERTa v1's trace holds only up to the traced length, so the window is a full one.
-    full = np.resize(example.tokens, network.blueprint.tokenizer.special.capacity(backbone.window))
+    full = np.resize(example.tokens, network.spec.tokenizer.special.capacity(backbone.window))
     window = windows_of(network, replace(example, tokens=full, cuts=()))[0]
     with traceable(backbone.model):
         try:  # an unpadded window needs no mask, which costs time in every layer
             _trace(_Backbone(network, bool(backbone.family.fixed_padding)), window, 1, ["states"], folder / BACKBONE)
         except Failure:  # causal families trace only with one
             _trace(_Backbone(network, masked=True), window, 1, ["states"], folder / BACKBONE)
-    facts = {"window": str(backbone.window), "multiple": str(backbone.multiple)}
+    metadata = {"window": str(backbone.window), "multiple": str(backbone.multiple)}
     with torch.no_grad():
         states = network.states(head.batch)
         if isinstance(network, PoolingNetwork):
-            facts["pooled_range"] = network.pooled_range
+            metadata["pooled_range"] = network.pooled_range
             _trace(_Tokens(network), {"states": states.numpy()}, 0, ["log_weights", "by_token"], folder / TOKENS)
             vectors, outputs = {"pooled": network.pool(states, head.batch).numpy()}, ["values"]
         else:
             vectors, outputs = {"states": states.numpy()}, ["values", "by_token"]
     _trace(head, vectors | head_inputs(example), 0, outputs, folder / HEAD)
     graph = onnx.load(folder / BACKBONE)
-    onnx.helper.set_model_props(graph, facts)
+    onnx.helper.set_model_props(graph, metadata)
     save_graph(graph, folder / BACKBONE)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from readability_lightning.core.task import Blueprint
+from readability_lightning.core.model_spec import BaseSpec
 from readability_lightning.nn.batch import Batch
 from readability_lightning.nn.network import PoolingNetwork, full_precision
 
@@ -23,8 +23,8 @@ class FrozenEncoder(PoolingNetwork):
 
     tokens_per_batch: ClassVar[int] = 2048
 
-    def __init__(self, model: Any, blueprint: Blueprint) -> None:
-        super().__init__(model, blueprint)
+    def __init__(self, model: Any, spec: BaseSpec) -> None:
+        super().__init__(model, spec)
         self.across_layers = partial(torch.cat, dim=-1)
 
     def projected(self, weight: np.ndarray, bias: np.ndarray) -> Self:

@@ -11,29 +11,30 @@ from safetensors.torch import load_model, save_model
 from torch import Tensor, nn
 
 from readability_lightning.core.corpus import Example
-from readability_lightning.core.task import Blueprint, Task
+from readability_lightning.core.model_spec import BaseSpec
+from readability_lightning.core.task import Task
 from readability_lightning.nn.backbone import AcrossLayers, Backbone
 from readability_lightning.nn.batch import Batch, ByWindow, collate
 from readability_lightning.nn.pooling import AttentionPooling, MeanPooling, RunningMean
 from readability_lightning.nn.pretrained import empty_model
 from readability_lightning.runs.atomic import replacing, write_json
-from readability_lightning.runs.blueprint import load_blueprint, save_blueprint
+from readability_lightning.runs.model_spec import load_spec, save_spec
 from readability_lightning.runs.stored import read_json, reading
 
 
 class Trunk(nn.Module):
-    """A backbone, and the way from examples to its batches."""
+    """What networks for scoring and for pre-training share: a backbone, and how examples are batched for it."""
 
-    def __init__(self, model: Any, blueprint: Blueprint) -> None:
+    def __init__(self, model: Any, spec: BaseSpec) -> None:
         super().__init__()
-        self.blueprint = blueprint
-        self.backbone = Backbone(model, blueprint.settings.window, blueprint.tokenizer.special.pad)
-        if added := blueprint.facts.get("added_tokens"):
-            self.backbone.add_tokens(blueprint.tokenizer.size, added)
+        self.spec = spec
+        self.backbone = Backbone(model, spec.settings.window, spec.tokenizer.special.pad)
+        if added := spec.fitted.added_tokens:
+            self.backbone.add_tokens(spec.tokenizer.size, added)
 
     def collate(self, examples: Sequence[Example]) -> Batch:
-        special = self.blueprint.tokenizer.special
-        return collate(examples, special, self.backbone.window, self.blueprint.settings.window_context)
+        special = self.spec.tokenizer.special
+        return collate(examples, special, self.backbone.window, self.spec.settings.window_context)
 
 
 class Network(Trunk, ABC):
@@ -43,10 +44,10 @@ class Network(Trunk, ABC):
     """
 
     tokens_per_batch: ClassVar[int] = 16384
-    """When scoring."""
+    """The most tokens in one batch when scoring."""
 
-    def __init__(self, model: Any, blueprint: Blueprint) -> None:
-        super().__init__(model, blueprint)
+    def __init__(self, model: Any, spec: BaseSpec) -> None:
+        super().__init__(model, spec)
         self.across_layers: AcrossLayers | None = None
         """None takes the last layer's states."""
 
@@ -82,8 +83,8 @@ class PoolingNetwork(Network):
     The means are added up pass by pass when scoring, so a long document's states are never all in memory.
     """
 
-    def __init__(self, model: Any, blueprint: Blueprint) -> None:
-        super().__init__(model, blueprint)
+    def __init__(self, model: Any, spec: BaseSpec) -> None:
+        super().__init__(model, spec)
         self.across_tokens: MeanPooling | AttentionPooling = MeanPooling()
         self.pooled_range = "text"
         """Which of an example's `ranges` is pooled."""
@@ -123,14 +124,14 @@ def full_precision(states: Tensor) -> torch.autocast:
 
 def save_network(network: Network, folder: Path) -> None:
     with replacing(folder) as draft:
-        save_blueprint(network.blueprint, draft)
+        save_spec(network.spec, draft)
         write_json(draft / "config.json", json.loads(network.backbone.model.config.to_json_string(use_diff=False)))
         save_model(network, str(draft / "model.safetensors"))
 
 
 def load_network(task: Task, folder: Path, network_class: type[Network] | None = None) -> Network:
-    blueprint, config = load_blueprint(task, folder), read_json(folder / "config.json")
+    spec, config = load_spec(task, folder), read_json(folder / "config.json")
     with reading(folder):
-        network: Network = (network_class or task.network_class)(empty_model(config), blueprint)
+        network: Network = (network_class or task.network_class)(empty_model(config), spec)
         load_model(network, folder / "model.safetensors")
     return network.eval()

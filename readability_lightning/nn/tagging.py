@@ -6,7 +6,7 @@ import transformers
 from torch import Tensor, nn
 from transformers.modeling_outputs import BaseModelOutput
 
-from readability_lightning.core.task import Blueprint
+from readability_lightning.core.model_spec import BaseSpec
 from readability_lightning.nn.batch import Batch
 from readability_lightning.nn.families import encoder_of
 from readability_lightning.nn.network import Trunk
@@ -22,8 +22,8 @@ def has_masked_lm(config: Any) -> bool:
 class Tagger(Trunk):
     """`batch.features["labels"]` is (T,). The head sees scored tokens only, since a vocabulary is wide."""
 
-    def __init__(self, model: Any, blueprint: Blueprint, head: nn.Module) -> None:
-        super().__init__(encoder_of(model.base_model), blueprint)
+    def __init__(self, model: Any, spec: BaseSpec, head: nn.Module) -> None:
+        super().__init__(encoder_of(model.base_model), spec)
         self.head = head
 
     def forward(self, batch: Batch) -> Tensor:

@@ -11,13 +11,14 @@ import numpy as np
 import pandas as pd
 
 from readability_lightning.core.bootstrap import interval, resampled
+from readability_lightning.kinds import kind_of
 from readability_lightning.reporting import plots
 from readability_lightning.reporting.pages import render
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.out_of_fold import aligned, compared, other_labels
-from readability_lightning.runs.stored import read_rows
+from readability_lightning.visuals.plots import plots_for
 
-WORST, FEATURES = 10, 12
+WORST = 10
 
 
 @dataclass
@@ -53,14 +54,14 @@ def write_report(subjects: Sequence[Subject], file: IO[bytes]) -> None:
 
 
 def _overview(subjects: Sequence[Subject]) -> Iterator[Block]:
-    for task in dict.fromkeys(subject.run.manifest["task"] for subject in subjects):
-        scored = [s for s in subjects if s.run.manifest["task"] == task and len(s.rows)]
+    for task in dict.fromkeys(subject.run.manifest.task for subject in subjects):
+        scored = [s for s in subjects if s.run.manifest.task == task and len(s.rows)]
         rows = [
             {
                 "run": s.name,
                 "kind": s.run.kind,
                 **s.score(),
-                **_yardsticks(s),
+                **_reference_scores(s),
                 **s.target.other_metrics(s.true, s.predicted),
             }
             for s in scored
@@ -82,7 +83,7 @@ def _overview(subjects: Sequence[Subject]) -> Iterator[Block]:
             yield Block("Paired differences", pairs, note=note)
 
 
-def _yardsticks(subject: Subject) -> dict[str, float]:
+def _reference_scores(subject: Subject) -> dict[str, float]:
     metrics, name = subject.run.metrics, subject.target.metric
     last = metrics.get("last_step", metrics)[name]
     others = {"last step": None if last == metrics[name] else last, "guessing the mean": metrics.get("baseline")}
@@ -108,16 +109,13 @@ def _blocks(subject: Subject) -> Iterator[Block]:
         if any(tag in tags for tags in curves.values()):
             yield Block(title, image=plots.image(partial(plots.draw_curves, curves=curves, tag=tag)))
     if len(subject.rows):
-        for title, draw in target.plots().items():
+        for title, draw in plots_for(target).items():
             yield Block(title, image=plots.image(partial(draw, true=subject.true, predicted=subject.predicted)))
         yield from _errors(subject)
     else:
         yield Block("No score", note="This run validated no rows. Measure it with the evaluate command.")
-    if "weights" in run.manifest:
-        pairs = zip(run.manifest["parents"], run.manifest["weights"], strict=True)
-        yield Block("Blend weights", [{"run": parent["name"], "weight": weight} for parent, weight in pairs])
-    if (path := run.path / "importances.csv").exists():
-        yield Block("Feature importances", read_rows(path)[:FEATURES].to_dict("records"))
+    for title, rows in kind_of(run).tables(run).items():
+        yield Block(title, rows)
     if len(subject.rows):
         yield _worst(subject)
 

@@ -10,8 +10,9 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
+import msgspec
 import numpy as np
 import pandas as pd
 
@@ -88,8 +89,9 @@ def write_text(path: Path, text: str) -> None:
         draft.write_text(text, encoding="utf-8", newline="\n")
 
 
-def write_json(path: Path, content: Any) -> None:
-    write_text(path, json.dumps(content, indent=2, allow_nan=False) + "\n")
+def write_json(path: Path, content: object) -> None:
+    """`content` may hold dataclasses."""
+    write_text(path, json.dumps(msgspec.to_builtins(content), indent=2, allow_nan=False) + "\n")
 
 
 def write_csv(path: Path, frame: pd.DataFrame) -> None:
@@ -98,7 +100,7 @@ def write_csv(path: Path, frame: pd.DataFrame) -> None:
 
 
 def write_values(path: Path, ids: np.ndarray, values: np.ndarray, columns: list[str]) -> None:
-    """Ids, then (N, K) numbers."""
+    """Write a CSV file with a column of ids, and then the (N, K) `values` under the names `columns`."""
     table = pd.DataFrame(values, columns=columns)
     table.insert(0, "id", ids, allow_duplicates=True)
     write_csv(path, table)

@@ -1,24 +1,25 @@
 """Where everything in a run folder lives, and reading it back."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 import yaml
 
-from readability_lightning.core.errors import require, some
-from readability_lightning.core.profile import Profile
-from readability_lightning.core.targets import Target, stored_target
+from readability_lightning.core.errors import UserError, require
+from readability_lightning.core.settings import DataSettings
+from readability_lightning.core.targets import Target
+from readability_lightning.core.task import Task
 from readability_lightning.data.folds import Fold, training_rows, validation_rows
 from readability_lightning.data.tables import PathLike
 from readability_lightning.runs import migrations
-from readability_lightning.runs.stored import checksum, read_json, read_rows, reading
+from readability_lightning.runs.manifest import FORMAT, Manifest
+from readability_lightning.runs.stored import as_record, checksum, read_json, read_rows, reading
 
-FORMAT = 3
-"""`migrations` reads the earlier ones."""
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class FoldFolder:
 
     @property
     def record(self) -> Path:
-        """Written last."""
+        """fold.json. It is written last, and so marks the fold as finished."""
         return self.path / "fold.json"
 
     @property
@@ -57,9 +58,9 @@ class FoldFolder:
         return self.path / f"predictions-{which}.csv"
 
     @property
-    def traces(self) -> Path:
-        """What stacking reads of the tokens' predictions, for the rows of the kept predictions."""
-        return self.path / "traces.csv"
+    def token_summaries(self) -> Path:
+        """From `Task.summarise_tokens`, for the rows of the kept predictions. A stack reads them."""
+        return self.path / "token-summaries.csv"
 
 
 @dataclass(frozen=True)
@@ -73,21 +74,11 @@ class Run(os.PathLike[str]):
 
     @classmethod
     def open(cls, path: PathLike) -> "Run":
-        """A finished run in a format that this version reads."""
+        """A finished run that predicts something, in a format that this version reads."""
         run = cls(path)
         run.refuse_if_unfinished()
         require(run.finished, f"{run.path} is not a run: it has no run.json. Name the --out folder of a training.")
-        manifest = run.manifest
-        found = manifest["format"]
-        require(
-            found in range(1, FORMAT + 1),
-            f"{run.path} has format {found!r}; this version reads up to {FORMAT}. Upgrade the package.",
-        )
-        types = {"kind": str, "task": str, "models": list, "parents": list, "stage": dict, "checksums": dict}
-        wrong = [key for key, kind in types.items() if not isinstance(manifest[key], kind)]
-        wrong = wrong or ["models"] * any(fold != "all" and not isinstance(fold, int) for fold in manifest["models"])
-        require(not wrong, f"{run.manifest_file} is damaged at {some(wrong)}. Restore it from a copy.")
-        require(run.kind != "backbone", f"{run.path} is a backbone, which scores nothing. Use it as --model.backbone.")
+        _ = run.target
         return run
 
     def refuse_if_unfinished(self) -> None:
@@ -130,31 +121,39 @@ class Run(os.PathLike[str]):
         return self.manifest_file if self.finished else self.plan_file
 
     @property
-    def manifest(self) -> dict[str, Any]:
-        return migrations.upgrade_manifest(self.manifest_as_written)
+    def manifest(self) -> Manifest:
+        content, names = self.manifest_as_written, {field.name for field in fields(Manifest)}
+        require(
+            content["format"] in range(1, FORMAT + 1),
+            f"{self.path} has format {content['format']!r}; this version reads up to {FORMAT}. Upgrade the package.",
+        )
+        with reading(self._described_in):
+            content = migrations.upgrade_manifest(content)
+        details = {key: value for key, value in content.items() if key not in names}
+        return as_record(content | {"details": details}, Manifest, self._described_in)
 
     @property
     def manifest_as_written(self) -> dict[str, Any]:
         return read_json(self._described_in)
 
+    def details(self, record_type: type[T]) -> T:
+        """What this kind of run adds to the manifest, as the kind's own dataclass."""
+        return as_record(self.manifest.details, record_type, self._described_in)
+
     @property
     def kind(self) -> str:
-        return str(self.manifest["kind"])
+        return self.manifest.kind
 
     @property
     def target(self) -> Target:
-        with reading(self._described_in):
-            return stored_target(self.manifest["target"])
-
-    @property
-    def profile(self) -> Profile | None:
-        with reading(self._described_in):
-            return Profile(**stored) if (stored := self.manifest.get("profile")) else None
+        if (target := self.manifest.target) is None:
+            raise UserError(f"{self.path} is a {self.kind}, which scores nothing. Use it as --model.backbone.")
+        return target
 
     @property
     def exported(self) -> bool:
         """An export has its source's kind and layout, but ONNX networks and no rows."""
-        return bool(self.manifest.get("exported"))
+        return self.manifest.exported
 
     def refuse_if_exported(self) -> None:
         require(not self.exported, f"{self.path} is an export, which only scores. Name the run that it was made from.")
@@ -162,7 +161,7 @@ class Run(os.PathLike[str]):
     @property
     def models(self) -> list[Fold]:
         """The folds that have a model. The model of a numbered fold has seen no label of that fold."""
-        return list(self.manifest["models"])
+        return self.manifest.models
 
     @property
     def numbered_folds(self) -> list[Fold]:
@@ -170,9 +169,14 @@ class Run(os.PathLike[str]):
 
     @property
     def config(self) -> dict[str, Any]:
+        """config.yaml as it stands."""
         with reading(self.config_file):
             config = yaml.safe_load(self.config_file.read_bytes())
             return dict(config, data=dict(config["data"]))
+
+    def data_settings(self, task: Task) -> DataSettings:
+        """Where the training table was, and how it was read and split."""
+        return as_record(self.config["data"], task.data_settings, self.config_file)
 
     @property
     def metrics(self) -> dict[str, Any]:
@@ -197,8 +201,8 @@ class Run(os.PathLike[str]):
         return read_rows(self.path / "oof.csv")
 
     def verify(self, suffixes: tuple[str, ...] = ("",)) -> None:
-        """The files with these endings are as the run wrote them."""
-        for name, expected in self.manifest["checksums"].items():
+        """Check the files with these endings against the checksums in run.json."""
+        for name, expected in self.manifest.checksums.items():
             if name.endswith(suffixes):
                 file = self.path / name
                 inside = not Path(name).is_absolute() and ".." not in Path(name).parts
@@ -218,7 +222,7 @@ class Run(os.PathLike[str]):
                 {text for fold in self.models for text in hashes[np.flatnonzero(rows(folds, fold))]}
                 for rows in (training_rows, validation_rows)
             )
-        if self.exported or self.manifest["parents"]:
+        if self.exported or self.manifest.parents:
             inherited = read_rows(self.path / "inherited.csv")
             trained |= set(inherited["text_hash"][inherited["use"] == "trained"])
             validated |= set(inherited["text_hash"])

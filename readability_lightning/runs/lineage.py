@@ -3,9 +3,8 @@
 import hashlib
 import json
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -15,13 +14,14 @@ from readability_lightning.data.tables import PathLike
 from readability_lightning.runs.atomic import replacing
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.indexes import load_indexes
+from readability_lightning.runs.manifest import Parent
 from readability_lightning.runs.stored import checksum
 
 NOT_CONTENT = {"logs", "unfinished", "rounds", "dataframes"}
 
 
 def checksums(run: Run) -> dict[str, str]:
-    """Of the files that a run about to finish is made of."""
+    """The SHA-256 of each file that belongs to the run's content, by path. Logs and work in progress do not."""
     paths = {path.relative_to(run.path): path for path in sorted(run.path.rglob("*")) if path.is_file()}
     return {
         name.as_posix(): checksum(path)
@@ -31,11 +31,11 @@ def checksums(run: Run) -> dict[str, str]:
 
 
 def digest(run: Run) -> str:
-    """Stands for a finished run's whole content, wherever it is."""
+    """A hash that identifies a finished run, wherever it is. It covers every file, through the checksums."""
     return digest_of(run.manifest_as_written)
 
 
-def digest_of(manifest: dict[str, Any]) -> str:
+def digest_of(manifest: Mapping[str, object]) -> str:
     return hashlib.sha256(json.dumps(manifest, sort_keys=True).encode()).hexdigest()
 
 
@@ -49,18 +49,18 @@ def open_parent(path: PathLike, out: Run) -> Run:
     return run
 
 
-def describe(parents: Sequence[Run]) -> list[dict[str, Any]]:
-    return [{"name": str(parent.path), "digest": digest(parent)} for parent in parents]
+def describe(parents: Sequence[Run]) -> list[Parent]:
+    return [Parent(str(parent.path), digest(parent)) for parent in parents]
 
 
-def backbone_weights(backbone: str) -> dict[str, str]:
-    """Identifies a backbone that `pretrain` wrote, since another may later stand under the same name."""
+def backbone_weights(backbone: str) -> dict[str, object]:
+    """For a manifest's `stage`. It identifies a backbone that `pretrain` wrote, which may later be replaced."""
     run = Run(Path(backbone))
-    return {"backbone_weights": run.manifest["checksums"].get("model.safetensors")} if run.finished else {}
+    return {"backbone_weights": run.manifest.checksums.get("model.safetensors")} if run.finished else {}
 
 
 def inherited(parents: Sequence[Run]) -> pd.DataFrame:
-    """What `Run.seen` adds to a run's own rows."""
+    """The content of inherited.csv: the hash of each text whose label trained or validated these runs."""
     trained, validated = (set().union(*sets) for sets in zip(*(parent.seen() for parent in parents), strict=True))
     uses = dict.fromkeys(validated, "validated") | dict.fromkeys(trained, "trained")
     return pd.DataFrame(sorted(uses.items()), columns=["text_hash", "use"])
@@ -75,16 +75,17 @@ def embed(run: Run, parents: Sequence[Run]) -> None:
     for index, parent in enumerate(parents):
         if not (folder := run.path / "parents" / str(index)).exists():
             with replacing(folder) as draft:
-                for name in [*parent.manifest["checksums"], parent.manifest_file.name]:
+                for name in [*parent.manifest.checksums, parent.manifest_file.name]:
                     (draft / name).parent.mkdir(parents=True, exist_ok=True)
                     shutil.copyfile(parent.path / name, draft / name)
 
 
 def embedded(run: Run) -> list[Run]:
+    """The copies of its parents that a run holds."""
     parents = []
-    for index, expected in enumerate(run.manifest["parents"]):
+    for index, expected in enumerate(run.manifest.parents):
         folder = run.path / "parents" / str(index)
         require(folder.is_dir(), f"{folder} is missing. Copy the whole run folder.")
         parents.append(Run.open(folder))
-        require(digest(parents[-1]) == expected["digest"], f"{folder} is not the run that {run.path} was built on.")
+        require(digest(parents[-1]) == expected.digest, f"{folder} is not the run that {run.path} was built on.")
     return parents

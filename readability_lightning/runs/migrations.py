@@ -1,17 +1,29 @@
-"""Files of earlier run formats, as today's code reads them. The files themselves are never rewritten."""
+"""Files of earlier run formats, upgraded in memory as they are read. No other module knows an earlier format.
 
+The files themselves are never rewritten. Each function may change the dict that it is given.
+"""
+
+from dataclasses import asdict
 from typing import Any
 
 import pandas as pd
 
+from readability_lightning.core.profile import NO_PROFILE
+
 
 def upgrade_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
-    """Change run.json in place."""
-    if isinstance(target := manifest.get("target"), dict):
-        target.pop("hard_end", None)  # format 2 guessed which end of the scale means hard
-    if "training_mean" in manifest:  # before format 3, the folds' own means were not kept
-        manifest.setdefault("fold_means", {})
+    """run.json or plan.json."""
+    if manifest["format"] < 3:
+        # Format 1 had neither of these. A format-2 blend of format-1 runs has them as null.
+        manifest["profile"] = {"unlikely_pairs": {}} | (manifest.get("profile") or asdict(NO_PROFILE))
+        manifest["textless"] = manifest.get("textless") or []
     return manifest
+
+
+def upgrade_network(network: dict[str, Any]) -> dict[str, Any]:
+    """network.json. In format 1, a readability model read a long text whole."""
+    network["facts"].setdefault("passage", None)
+    return network
 
 
 def upgrade_folds(table: pd.DataFrame) -> pd.DataFrame:
@@ -20,7 +32,7 @@ def upgrade_folds(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def upgrade_metrics(metrics: dict[str, Any], headline: str) -> dict[str, Any]:
-    """Change metrics.json in place. Before format 3, the gain over the baseline had no interval."""
+    """metrics.json. Before format 3, the gain over the baseline had no interval."""
     if "baseline" in metrics:
         metrics.setdefault("baseline_gain_95", [metrics["baseline"] - metrics[headline]] * 2)
     return metrics

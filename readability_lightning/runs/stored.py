@@ -5,12 +5,16 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
+import msgspec
 import pandas as pd
 
 from readability_lightning.core.cells import restored, with_text
 from readability_lightning.core.errors import UserError, first_line, out_of_memory, require
+from readability_lightning.core.targets import TARGET_TYPES, Target
+
+T = TypeVar("T")
 
 
 @contextmanager
@@ -38,6 +42,17 @@ def read_json(path: Path) -> dict[str, Any]:
         content = _Stored(json.loads(path.read_bytes()).items())
     content.path = path
     return content
+
+
+def as_record(content: object, record_type: type[T], path: Path) -> T:
+    """Check what was read from `path` against a dataclass, and build that. Keys that it lacks are ignored."""
+    with reading(path):
+        return msgspec.convert(content, record_type, dec_hook=_convert_other)
+
+
+def _convert_other(wanted: type, content: Any) -> object:
+    """msgspec leaves two types to us: `Target`, which is abstract, and `object`, which takes anything."""
+    return msgspec.convert(content, TARGET_TYPES[content["type"]]) if wanted is Target else content
 
 
 def read_rows(path: Path, *text_columns: str) -> pd.DataFrame:

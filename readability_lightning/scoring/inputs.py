@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Iterator
-from dataclasses import fields, replace
+from dataclasses import asdict, fields, replace
 from functools import partial
 from typing import Any
 
@@ -33,7 +33,7 @@ def check_given(task: Task, given: dict[str, Any]) -> None:
     require(not unknown, f"--data.{min(unknown, default='')} does not apply here. These do: {some(known, 30)}.")
 
 
-def remembered_columns(trained: dict[str, Any], table: Table) -> dict[str, Any]:
+def remembered_columns(trained: DataSettings, table: Table) -> dict[str, Any]:
     """The column names that training used, where the table has them."""
 
     def present(value: str | list[str]) -> bool:
@@ -41,17 +41,17 @@ def remembered_columns(trained: dict[str, Any], table: Table) -> dict[str, Any]:
 
     return {
         key: value
-        for key, value in trained.items()
+        for key, value in asdict(trained).items()
         if key.endswith(("_column", "_columns")) and value and (present(value) or (key, value) == ("id_column", "row"))
     }
 
 
 def _settings(
-    task: Task, trained: dict[str, Any], table: Table, given: dict[str, Any], labelled: bool = False
+    task: Task, trained: DataSettings, table: Table, given: dict[str, Any], labelled: bool = False
 ) -> DataSettings:
     remembered = remembered_columns(trained, table)
-    if labelled and trained["target_column"]:  # another column of ratings is not the one that was learnt
-        remembered["target_column"] = trained["target_column"]
+    if labelled and trained.target_column:  # another column of ratings is not the one that was learnt
+        remembered["target_column"] = trained.target_column
     return task.data_settings(**remembered | given)
 
 
@@ -66,7 +66,7 @@ def _refuse_data_set(source: Source) -> None:
 
 
 def read_like(
-    task: Task, trained: dict[str, Any], source: Source, given: dict[str, Any], labelled: bool, option: str = "data"
+    task: Task, trained: DataSettings, source: Source, given: dict[str, Any], labelled: bool, option: str = "data"
 ) -> Corpus:
     """`given` settings override the remembered ones. Errors call them `--<option>.*`."""
     try:
@@ -74,7 +74,7 @@ def read_like(
         # A pool, and a folder given as --data.path, stand for their train.csv as they do in training.
         if not (labelled or option == "pool_data" or "path" in given):
             _refuse_data_set(source)
-        table = read_table(labelled_source(source) if labelled else source, task.known_names(trained, given))
+        table = read_table(labelled_source(source) if labelled else source, task.known_names(asdict(trained), given))
         if table.path and isinstance(source, str | os.PathLike) and table.path != locate(source):
             log.warning("%s is a folder, so its %s is read.", source, TRAINING_TABLE)
         return task.read(table, _settings(task, trained, table, given, labelled), labelled)
@@ -85,10 +85,10 @@ def read_like(
 class Chunks:
     """Like `read_like`, but a few documents at a time. The whole file and its columns are checked first."""
 
-    def __init__(self, task: Task, trained: dict[str, Any], source: Source, given: dict[str, Any]) -> None:
+    def __init__(self, task: Task, trained: DataSettings, source: Source, given: dict[str, Any]) -> None:
         check_given(task, given)
         _refuse_data_set(source)
-        self.reader, self._task = Reader(source, task.known_names(trained, given)), task
+        self.reader, self._task = Reader(source, task.known_names(asdict(trained), given)), task
         self._settings = partial(_settings, task, trained, given=given)
         self.sizes = self.reader.chunk_sizes(self._documents)
 

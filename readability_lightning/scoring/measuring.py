@@ -79,7 +79,7 @@ def _measure(scorer: Scorer, corpus: Corpus, predict: Predict) -> tuple[dict[str
     result = {
         **target.metrics(true, predicted, corpus.kinds),
         "interval_95": interval(resampled(target, true, predicted, find_groups(corpus).linked)),
-        "baseline": target.headline(true, np.broadcast_to(scorer.run.manifest["training_mean"], true.shape)),
+        "baseline": target.headline(true, np.broadcast_to(scorer.run.manifest.training_mean, true.shape)),
         "rows": len(corpus),
     }
     return result, measured

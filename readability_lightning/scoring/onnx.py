@@ -16,7 +16,7 @@ import onnxruntime
 from tqdm import tqdm
 
 from readability_lightning.core.corpus import Example, Result
-from readability_lightning.core.task import Blueprint
+from readability_lightning.core.model_spec import BaseSpec
 from readability_lightning.data.windows import frame, members
 from readability_lightning.runs.stored import reading
 
@@ -47,7 +47,7 @@ def window_inputs(ids: np.ndarray, multiple: int, pad: int) -> dict[str, np.ndar
 
 
 def head_inputs(example: Example) -> dict[str, np.ndarray]:
-    """All but the states."""
+    """The head graph's inputs for one document, apart from the backbone's output."""
     inputs = {f"features.{name}": values for name, values in example.features.items()}
     for name, ranges in example.ranges.items():
         inputs |= dict(zip((f"{name}.token", f"{name}.unit", f"{name}.sizes"), members(ranges), strict=True))
@@ -55,7 +55,7 @@ def head_inputs(example: Example) -> dict[str, np.ndarray]:
 
 
 def run_graph(session: Any, inputs: dict[str, np.ndarray], outputs: list[str] | None = None) -> list[np.ndarray]:
-    """The exporter drops inputs that a graph does not use."""
+    """Run a graph on those of `inputs` that it takes, since the exporter drops any that it does not use."""
     return list(session.run(outputs, {wanted.name: inputs[wanted.name] for wanted in session.get_inputs()}))
 
 
@@ -82,13 +82,13 @@ class _Pooled(NamedTuple):
 
 
 class OnnxNetwork:
-    def __init__(self, folder: Path, blueprint: Blueprint) -> None:
+    def __init__(self, folder: Path, spec: BaseSpec) -> None:
         self._backbone = open_session(folder / BACKBONE)
         self._tokens = open_session(folder / TOKENS) if (folder / TOKENS).exists() else None
         self._head = open_session(folder / HEAD, reuse_memory=False)  # it would keep what the longest document needed
-        facts = self._backbone.get_modelmeta().custom_metadata_map
-        self._window, self._multiple, self._blueprint = int(facts["window"]), int(facts["multiple"]), blueprint
-        self._pooled_range = facts.get("pooled_range", "")
+        metadata = self._backbone.get_modelmeta().custom_metadata_map
+        self._window, self._multiple, self._spec = int(metadata["window"]), int(metadata["multiple"]), spec
+        self._pooled_range = metadata.get("pooled_range", "")
 
     def infer(self, examples: list[Example], detail: bool, bar: tqdm) -> Iterator[Result]:
         read: Any = self._pool if self._tokens else self._states
@@ -109,7 +109,7 @@ class OnnxNetwork:
             threads.shutdown(cancel_futures=True)
 
     def _windows(self, example: Example) -> list[_Window]:
-        special, context = self._blueprint.tokenizer.special, self._blueprint.settings.window_context
+        special, context = self._spec.tokenizer.special, self._spec.settings.window_context
         windows, start = [], 0
         for ids, kept in frame(example, special, self._window, context):
             windows.append(_Window(example, ids, kept, start))
@@ -117,7 +117,7 @@ class OnnxNetwork:
         return windows
 
     def _states(self, window: _Window) -> np.ndarray:
-        inputs = window_inputs(window.ids, self._multiple, self._blueprint.tokenizer.special.pad)
+        inputs = window_inputs(window.ids, self._multiple, self._spec.tokenizer.special.pad)
         return run_graph(self._backbone, inputs)[0][window.kept]
 
     def _pool(self, window: _Window) -> _Pooled:

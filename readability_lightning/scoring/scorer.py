@@ -1,10 +1,12 @@
-"""What every kind of run offers for scoring."""
+"""The scorer: a loaded model. Each kind of run subclasses it, and `rl.load` returns one."""
 
 import os
+import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,12 +14,11 @@ import pandas as pd
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import UserError, some
 from readability_lightning.core.explanation import Explanation
-from readability_lightning.core.profile import NO_PROFILE
+from readability_lightning.core.settings import DataSettings
 from readability_lightning.data.folds import Fold
 from readability_lightning.data.tables import Source, locate
 from readability_lightning.learners.weights import mix
 from readability_lightning.runs.folder import Run
-from readability_lightning.runs.stored import read_rows
 from readability_lightning.scoring.inputs import read_like, reading_settings
 from readability_lightning.tasks import get_task
 
@@ -25,8 +26,8 @@ from readability_lightning.tasks import get_task
 class Outputs(NamedTuple):
     values: np.ndarray
     """(N, K)"""
-    traces: np.ndarray
-    """(N, S) from `Task.trace`; S is 0 unless asked for."""
+    token_summaries: np.ndarray
+    """(N, S) from `Task.summarise_tokens`; S is 0 unless asked for."""
 
     @classmethod
     def mixed(cls, outputs: Sequence["Outputs"], weights: np.ndarray | None = None) -> "Outputs":
@@ -35,10 +36,23 @@ class Outputs(NamedTuple):
         return cls(*(mix(shares, np.array(arrays)) for arrays in zip(*outputs, strict=True)))
 
 
+class NetworkToExport(NamedTuple):
+    load: Callable[[], Any]
+    """Gives the torch network. Networks are loaded one at a time, since all may not fit in memory."""
+    folder: Path
+    """Where in the export its ONNX graphs go."""
+
+
 class Scorer(ABC):
-    def __init__(self, run: Run) -> None:
-        self.run, self.task = run, get_task(run.manifest["task"])
-        self.target, self.profile = run.target, run.profile
+    """A subclass needs `by_fold` and `export`. The other methods that it may override follow those."""
+
+    packages: ClassVar[tuple[str, ...]] = ()
+    """Those of our requirements that an export of this kind needs, beyond what every export does."""
+
+    def __init__(self, run: Run, parents: Sequence["Scorer"] = ()) -> None:
+        """`parents` score the runs that this one holds copies of."""
+        self.run, self.parents, manifest = run, parents, run.manifest
+        self.task, self.target, self.profile = get_task(manifest.task), run.target, manifest.profile
 
     def predict(self, source: Source, **data: Any) -> pd.DataFrame:
         """One row for each input row, in order. One that cannot be scored has empty values and a `problem`.
@@ -58,7 +72,8 @@ class Scorer(ABC):
 
         For classes these are the probability sequences. A row that cannot be scored has no tokens.
         """
-        raise UserError(f"A {self.run.kind} has no tokens of its own. Load one of {self.run.path / 'parents'}.")
+        advice = f" Load one of {self.run.path / 'parents'}." if self.parents else ""
+        raise UserError(f"A {self.run.kind} has no tokens of its own.{advice}")
 
     def explain(self, source: Source, weak: str | None = None, **data: Any) -> list[Explanation]:
         """For each document, its sentences or spans, ranked. `weak` is as for `score`."""
@@ -71,25 +86,30 @@ class Scorer(ABC):
         return self.screen(self.read(source, data))
 
     def read(self, source: Source, data: dict[str, Any], labelled: bool = False) -> Corpus:
-        return read_like(self.task, self.run.config["data"], source, data, labelled)
+        """Read a table as the training table was read, but with the `data.*` settings in `data`."""
+        return read_like(self.task, self.data_settings, source, data, labelled)
 
     def read_given(self, data: dict[str, Any], labelled: bool = False) -> Corpus:
         """The table at `data["path"]`, or else the training table."""
         if "path" not in data:
-            trained = self.run.config["data"]
-            data = {key: trained[key] for key in reading_settings(self.task)} | data
+            data = {key: getattr(self.data_settings, key) for key in reading_settings(self.task)} | data
         return self.read(data["path"], data, labelled)
+
+    @cached_property
+    def data_settings(self) -> DataSettings:
+        return self.run.data_settings(self.task)
 
     @cached_property
     def learnt_nothing(self) -> str:
         return self.run.learnt_nothing
 
     def table(self, corpus: Corpus, values: np.ndarray) -> pd.DataFrame:
+        """Predictions (N, K) as users see them, with ids, problems and warnings."""
         table = self.target.table(values)
         table.insert(0, self.task.id_column, corpus.units["id"].to_numpy())
         warnings = np.full(len(corpus), "", dtype=object)
         for document, rows in corpus.documents().items():
-            reasons = [self.learnt_nothing, (self.profile or NO_PROFILE).warning(corpus.texts[document])]
+            reasons = [self.learnt_nothing, self.profile.warning(corpus.texts[document])]
             warnings[rows] = "; ".join(filter(None, reasons))
         return table.assign(problem=corpus.units["problem"].to_numpy(), warning=warnings)
 
@@ -107,32 +127,52 @@ class Scorer(ABC):
             values[:, corpus.usable] = [outputs.values for outputs in self.by_fold(usable, folds)]
         return values
 
-    def traced_out_of_fold(self, corpus: Corpus, fold: Fold) -> Outputs:
-        """For a task whose stacker reads traces, its inputs for the rows that this fold validated.
-
-        They are the outputs that training stored, if it stored any, since the fold's weights were chosen on these rows.
-        """
-        folder = self.run.fold(fold)
-        if folder.traces.exists():
-            tables = (read_rows(path) for path in (folder.predictions("kept"), folder.traces))
-            stored = Outputs(
-                *(table.set_index(table.columns[0]).reindex(corpus.units["id"]).to_numpy(float) for table in tables)
-            )
-            if not np.isnan(stored.values).any():  # --trainer.limit_val_batches leaves rows out
-                return stored
-        return self.by_fold(corpus, [fold], traced=True)[0]
-
     def bounded(self, outputs: Outputs) -> Outputs:
         return outputs._replace(values=self.target.bounded(outputs.values))
 
+    def with_ancestors(self) -> list["Scorer"]:
+        return [self, *(scorer for parent in self.parents for scorer in parent.with_ancestors())]
+
+    def copy_files(self, paths: Iterable[Path], folder: Path) -> None:
+        """Copy files of this run to the same places under `folder`."""
+        for path in paths:
+            (copy := folder / path.relative_to(self.run.path)).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, copy)
+
     @abstractmethod
+    def by_fold(self, corpus: Corpus, folds: Sequence[Fold], with_tokens: bool = False) -> list[Outputs]:
+        """For each fold, the predictions for usable rows of the model that left it out. `all` is the whole run."""
+
+    @abstractmethod
+    def export(self, folder: Path, folds: Sequence[Fold]) -> Iterable[NetworkToExport]:
+        """Write this run's own files into an export, and name its networks, which the caller converts.
+
+        The export must be able to answer for `all` and for `folds`. The caller exports the parents.
+        """
+
+    def folds_of_parents(self, folds: Sequence[Fold]) -> Sequence[Fold]:
+        """The folds that the parents must answer for, so that this run can answer for `all` and for `folds`."""
+        return folds
+
+    def without_trees(self) -> "Scorer":
+        """This scorer without any trees, whose answers jump at each split. An export is checked on the rest."""
+        return self
+
+    def import_libraries(self) -> None:
+        """Import now what scoring would import on first use, for a library that must load before another."""
+        for parent in self.parents:
+            parent.import_libraries()
+
     def screen(self, corpus: Corpus) -> Corpus:
         """Give a `problem` to the rows that this run cannot score."""
+        for parent in self.parents:
+            corpus = parent.screen(corpus)
+        return corpus
 
-    @abstractmethod
-    def by_fold(self, corpus: Corpus, folds: Sequence[Fold], traced: bool = False) -> list[Outputs]:
-        """For usable rows, each fold's answer, which no label of that fold has trained. `all` is the whole run's."""
-
-    @abstractmethod
     def by_word(self, corpus: Corpus, words: list[list[str]]) -> list[np.ndarray]:
-        """For each row of a usable corpus, (words, K): the mean of the output layer on each word's tokens."""
+        """For each row of a usable corpus, (words, K): a prediction for each of its `words`, to explain the row's."""
+        raise UserError(f"A {self.run.kind} cannot rate single words. Leave out --explain.")
+
+    def out_of_fold_with_tokens(self, corpus: Corpus, fold: Fold) -> Outputs:
+        """A stack's inputs, with token summaries, for the rows that this fold validated."""
+        return self.by_fold(corpus, [fold], with_tokens=True)[0]

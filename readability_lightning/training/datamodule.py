@@ -85,7 +85,7 @@ class DataModule(LightningDataModule):
             for start, end in example.ranges[name]:
                 maskable[start:end] = name == "text"
         chosen = np.random.default_rng([self.seed, epoch, document]).random(len(maskable)) < self.settings.mask_rate
-        mask = self.network.blueprint.tokenizer.special.mask
+        mask = self.network.spec.tokenizer.special.mask
         return replace(example, tokens=np.where(maskable & chosen, mask, example.tokens))
 
 

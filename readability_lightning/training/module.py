@@ -24,12 +24,12 @@ class Predictions(NamedTuple):
     """(N,) positions in the corpus, ascending."""
     values: np.ndarray
     """(N, K)"""
-    traces: np.ndarray
-    """(N, S) from `Task.trace`; S is 0 if the task's stacker reads none."""
+    token_summaries: np.ndarray
+    """(N, S) from `Task.summarise_tokens`; S is 0 if the task's stacker reads none."""
 
 
 class Learner(LightningModule, ABC):
-    """Training alone."""
+    """A LightningModule that trains but does not validate, which is all that pre-training needs."""
 
     def __init__(self, network: Trunk) -> None:
         super().__init__()
@@ -65,7 +65,7 @@ class Learner(LightningModule, ABC):
 
 
 class Module(Learner):
-    """Training and validation."""
+    """A LightningModule that also validates. Each task subclasses it to add its losses."""
 
     network: Network
 
@@ -76,8 +76,8 @@ class Module(Learner):
         self.headline = f"val/{target.metric}"
         self.groups = np.arange(len(kinds))
         """(N,) rows with the same number are not independent of each other."""
-        self.trace: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
-        """`Task.trace`, if validation should keep what a stacker reads."""
+        self.summarise_tokens: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
+        """`Task.summarise_tokens`, if validation should keep what a stacker reads."""
         self.latest: Predictions | None = None
         self.metrics: dict[str, Any] = {}
         self._parts: list[Predictions] = []
@@ -86,10 +86,14 @@ class Module(Learner):
         self.network.settle()
 
     def validation_step(self, batch: Batch, batch_idx: int) -> None:
-        answer = self.network.answer(batch, detail=self.trace is not None)
+        answer = self.network.answer(batch, detail=self.summarise_tokens is not None)
         values, sequences = (tensor.cpu().double().numpy() for tensor in answer)
-        traces = self.trace(sequences, batch.members["text"].sizes.cpu().numpy()) if self.trace else values[:, :0]
-        self._parts.append(Predictions(batch.rows, values, traces))
+        token_summaries = (
+            self.summarise_tokens(sequences, batch.members["text"].sizes.cpu().numpy())
+            if self.summarise_tokens
+            else values[:, :0]
+        )
+        self._parts.append(Predictions(batch.rows, values, token_summaries))
 
     test_step = predict_step = validation_step
 
@@ -103,13 +107,15 @@ class Module(Learner):
         self._gather()
 
     def _gather(self) -> Predictions:
-        """Every rank's predictions, with each row once."""
+        """Collect the predictions of all DDP ranks, with each row once."""
         by_rank, self._parts = [self._parts] * self.trainer.world_size, []
         if self.trainer.world_size > 1:
             dist.all_gather_object(by_rank, by_rank[0])
-        rows, values, traces = map(np.concatenate, zip(*(part for rank in by_rank for part in rank), strict=True))
+        rows, values, token_summaries = map(
+            np.concatenate, zip(*(part for rank in by_rank for part in rank), strict=True)
+        )
         first = np.unique(rows, return_index=True)[1]
-        self.latest = Predictions(rows[first], values[first], traces[first])
+        self.latest = Predictions(rows[first], values[first], token_summaries[first])
         if not np.isfinite(self.latest.values).all():
             raise Failure(f"Predictions turned NaN or infinite at step {self.global_step}.\n{DIVERGED}")
         return self.latest

@@ -19,7 +19,7 @@ def is_matrix(name: str, parameter: nn.Parameter) -> bool:
 
 
 def parameter_groups(network: Trunk) -> list[dict[str, Any]]:
-    settings, depths = network.blueprint.settings, network.backbone.depths()
+    settings, depths = network.spec.settings, network.backbone.depths()
     top = max(depths.values())
     groups = defaultdict(list)
     for name, parameter in network.named_parameters():
@@ -43,7 +43,7 @@ def steps_an_epoch(trainer: Trainer) -> int:
 
 
 def configure(network: Trunk, trainer: Trainer) -> dict[str, Any]:
-    settings = network.blueprint.settings
+    settings = network.spec.settings
     horizon = trainer.estimated_stepping_batches
     require(0 <= horizon < math.inf, "Training needs an end. Set --trainer.max_epochs or --trainer.max_steps.")
     if settings.schedule_epochs is not None:

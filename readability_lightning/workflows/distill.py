@@ -1,24 +1,20 @@
-"""`distill`."""
+"""The `distill` command."""
 
-import logging
-import os
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass
+from typing import ClassVar
 
-import numpy as np
-
-from readability_lightning.core.corpus import Corpus
-from readability_lightning.data.folds import Fold, training_rows
+from readability_lightning.config.request import Configs, Request, Settings
+from readability_lightning.config.students import StudentOptions, parse_student
 from readability_lightning.data.tables import PathLike, Source
-from readability_lightning.runs.claim import working_on
+from readability_lightning.kinds.student.distilling import train
+from readability_lightning.kinds.student.teaching import read_pool
 from readability_lightning.runs.folder import Run
-from readability_lightning.workflows import students
-from readability_lightning.workflows.configs import Configs, Settings, arguments
-from readability_lightning.workflows.finish import finish_if_complete
-from readability_lightning.workflows.lessons import set_lessons
-from readability_lightning.workflows.train import run_children
+from readability_lightning.runs.training_data import TrainingData
 
-log = logging.getLogger(__name__)
+
+@dataclass(frozen=True)
+class DistillOptions(StudentOptions):
+    USAGE: ClassVar[str] = "RUN --config CONFIG [--pool PATH] [--section.setting VALUE ...] --out RUN"
 
 
 def distill(
@@ -43,33 +39,12 @@ def distill(
         overrides: Settings by dotted name. `data.fold` chooses the twin's fold, and `all` leaves the twin out.
         jobs: 2 trains the student and its twin side by side.
     """
-    return distill_command([os.fspath(run), *arguments(config, overrides, pool=pool, out=out, jobs=jobs)])
+    return command(Request.from_call("distill", config, overrides, run, pool=pool, out=out, jobs=jobs))
 
 
-def _options(parser: Any) -> None:
-    parser.usage = "%(prog)s RUN --config CONFIG [--pool PATH] [--section.setting VALUE ...] --out RUN"
-    parser.add_argument("--pool", type=str, help="Unlabelled documents to learn from, beside the training texts.")
-
-
-def distill_command(args: list[str]) -> Run:
-    plan = students.parse_student("distill", args, _options, inherits_recipe=False)
-    run, teacher, fold = plan.run, plan.parents[0], students.chosen_fold(plan, args)
-    if fold is None and not teacher.numbered_folds:
-        log.warning("%s left out no fold, so the student gets no score. `evaluate` it on other rows.", teacher.path)
-    twin = teacher.numbered_folds[:1] if fold is None else [fold]
-    models: list[Fold] = list(dict.fromkeys([*twin, "all"]))
-    texts, counts, pool_hash = plan.data.corpus, None, None
-    if plan.cli.config.pool:
-        pool, counts = students.read_pool(plan)
-        texts, pool_hash = Corpus.joined([texts, pool]), pool.fingerprint()
-        plan.cli.settle_epochs(len(texts.documents()))
-    plan = replace(plan, models=models, stage={"pool_hash": pool_hash})
-    students.start(plan)
-    if pending := run.pending():
-        with working_on(run.path):
-            from_pool = np.ones(len(texts) - len(plan.folds), dtype=bool)
-            rows = {k: np.concatenate([training_rows(plan.folds, k), from_pool]) for k in pending}
-            set_lessons(plan, teacher, texts, rows)
-            run_children(plan, {f"Fold {k}": ["student", "--phase=distill", f"--data.fold={k}"] for k in pending})
-    finish_if_complete(run, plan.data, {"teacher": teacher}, pool=counts)
-    return run
+def command(request: Request) -> Run:
+    teacher, recipe, options = parse_student(request, DistillOptions, inherits=False)
+    data = TrainingData.of_parent(recipe.task, teacher, recipe.data)
+    pool = read_pool(teacher, data, options.pool, options.pool_data) if options.pool else None
+    twin = recipe.data.fold if request.value("data.fold") else None
+    return train(recipe, data, teacher, pool, options.run, twin=twin, at_once=options.jobs)

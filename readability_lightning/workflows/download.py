@@ -1,4 +1,4 @@
-"""`download`."""
+"""The `download` command."""
 
 import logging
 import shutil

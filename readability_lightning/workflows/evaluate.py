@@ -1,10 +1,10 @@
-"""`evaluate`."""
+"""The `evaluate` command."""
 
 from typing import Any
 
 from readability_lightning.core.errors import require
 from readability_lightning.data.tables import PathLike, Source
-from readability_lightning.scoring.loading import load
+from readability_lightning.kinds import load
 from readability_lightning.scoring.measuring import measure_unseen
 
 

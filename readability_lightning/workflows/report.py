@@ -1,8 +1,9 @@
-"""`report`."""
+"""The `report` command."""
 
 import logging
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,10 @@ from readability_lightning.data.tables import PathLike
 from readability_lightning.reporting.runs import Subject, write_report
 from readability_lightning.runs.atomic import publishing
 from readability_lightning.runs.folder import Run
+from readability_lightning.runs.training_data import reread
 from readability_lightning.scoring.inputs import check_given
+from readability_lightning.scoring.outputs import check_output
 from readability_lightning.tasks import get_task
-from readability_lightning.workflows.outputs import check_output
-from readability_lightning.workflows.parents import reread
 
 log = logging.getLogger(__name__)
 
@@ -36,22 +37,22 @@ def report(runs: Sequence[PathLike], *, out: PathLike, data: dict[str, Any] | No
         run.verify((".csv",))
     short = [run.path.resolve().name for run in opened]
     names = short if len(set(short)) == len(short) else [str(run.path) for run in opened]
-    texts: dict[str, list[str] | None] = {}
+    texts: dict[str | None, list[str] | None] = {}
     for run in opened:
-        if not texts.get(run.manifest["data_hash"]):
-            texts[run.manifest["data_hash"]] = _texts(run, given)
+        if not texts.get(run.manifest.data_hash):
+            texts[run.manifest.data_hash] = _texts(run, given)
     with publishing(page) as file:
         write_report(
-            [Subject(n, run, texts[run.manifest["data_hash"]]) for n, run in zip(names, opened, strict=True)], file
+            [Subject(n, run, texts[run.manifest.data_hash]) for n, run in zip(names, opened, strict=True)], file
         )
     return page
 
 
 def _texts(run: Run, given: dict[str, Any]) -> list[str] | None:
-    task = get_task(run.manifest["task"])
+    task = get_task(run.manifest.task)
     check_given(task, given)
     try:
-        return reread(run, task.data_settings(**run.config["data"] | given)).corpus.unit_texts()
+        return reread(task, run, replace(run.data_settings(task), **given)).corpus.unit_texts()
     except UserError as error:
         log.warning("%s The page will lack the texts and their lengths.", first_line(error))
         return None

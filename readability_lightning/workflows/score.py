@@ -1,4 +1,4 @@
-"""`score`."""
+"""The `score` command."""
 
 import logging
 import os
@@ -11,13 +11,13 @@ import pandas as pd
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import require, some
 from readability_lightning.core.explanation import Scored
-from readability_lightning.core.progress import progress_bar
 from readability_lightning.data.output import table_writer
 from readability_lightning.data.tables import PathLike
+from readability_lightning.kinds import load
 from readability_lightning.runs.atomic import publishing
 from readability_lightning.scoring.inputs import Chunks
-from readability_lightning.scoring.loading import load
-from readability_lightning.workflows.outputs import check_output
+from readability_lightning.scoring.outputs import check_output
+from readability_lightning.visuals.progress import progress_bar
 
 log = logging.getLogger(__name__)
 
@@ -81,8 +81,7 @@ class Scoring:
         inputs = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
         if self.out:
             check_output(self.out, [run], [*inputs, *(given.get(key) for key in task.data_settings.PATHS)])
-        trained = run.config["data"]
-        self._inputs = [Chunks(task, trained, source, given) for source in inputs]
+        self._inputs = [Chunks(task, self.scorer.data_settings, source, given) for source in inputs]
         self.rows = sum(sum(chunks.sizes) for chunks in self._inputs)
         self._write_tables = self.out and table_writer(self.out, self.rows)
 

@@ -14,8 +14,6 @@ import tiny
 import yaml
 
 import readability_lightning as rl
-from readability_lightning.cli.main import main
-from readability_lightning.workflows import launch
 
 HOME = Path("/tmp/stored-runs")
 """Runs record absolute paths, so a fixed folder keeps the maker's own out of the archive."""
@@ -36,6 +34,11 @@ def write_runs(task, home):
     runs["stack"] = rl.stack(runs["cv"], out=home / "stack")
     runs["blend"] = rl.blend([runs["stack"], runs["probe"]], weights="equal", out=home / "blend")
     runs["distill"] = rl.distill(runs["probe"], recipe, out=home / "distill")
+    tiny.TABLES[task](12, seed=2).drop(columns="essay_id", errors="ignore").to_csv(home / "pool.csv", index=False)
+    runs["pseudo-label"] = rl.pseudo_label(
+        runs["probe"], pool=home / "pool.csv", out=home / "pseudo-label", overrides={"data.fold": 0}
+    )
+    rl.pretrain(recipe, out=home / "backbone", overrides={"trainer.max_epochs": 1, "data.holdout": 0})
     if hasattr(rl, "export"):
         runs["export"] = rl.export(runs["blend"], out=home / "export")
     scores = {name: rl.load(run).predict(home / "new.csv").select_dtypes("number") for name, run in runs.items()}
@@ -47,7 +50,6 @@ def anonymous(member):
 
 
 if __name__ == "__main__":
-    launch.launch = lambda commands, jobs=1: [main(args) for args in commands.values()]
     HOME.mkdir()
     tiny.FAMILIES["bert"][2].update(hidden_size=16, intermediate_size=16)  # keeps the archive small
     tiny.save_backbone(HOME / "backbone")

@@ -1,8 +1,6 @@
 """What a target type offers. Throughout, `true` and `predicted` are (N, K) arrays."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,8 +11,9 @@ from readability_lightning.core.corpus import Corpus
 Metrics = dict[str, Any]
 
 
-@dataclass(frozen=True)
 class Target(ABC):
+    """Subclasses are frozen dataclasses, which run.json stores. Their field `type` tells them apart."""
+
     metric: ClassVar[str]
     """The headline metric; lower is better."""
 
@@ -96,7 +95,7 @@ class Target(ABC):
         """Predictions as users see them. A row of NaN stays empty."""
 
     def notes(self) -> list[str]:
-        """What a reader of `table` needs to know."""
+        """Sentences that explain the columns of `table`, such as the width of the intervals."""
         return []
 
     @abstractmethod
@@ -106,10 +105,3 @@ class Target(ABC):
     @abstractmethod
     def spread(self, true: np.ndarray) -> dict[str, int]:
         """The number of rows in each class, or in each stretch of the scale."""
-
-    @abstractmethod
-    def plots(self) -> dict[str, Callable[..., None]]:
-        """By title, functions of matplotlib's `axes`, `true` and `predicted`."""
-
-    def to_json(self) -> dict[str, Any]:
-        return {"type": type(self).__name__.lower(), **asdict(self)}

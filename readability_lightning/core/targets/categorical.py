@@ -2,16 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
 
-from readability_lightning.core import plots
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import UserError, require, some
 from readability_lightning.core.table import loose, numbers
@@ -26,6 +23,7 @@ class Categorical(Target):
     MAX_CLASSES: ClassVar[int] = 100
 
     classes: list[str]
+    type: Literal["categorical"] = "categorical"
 
     @classmethod
     def learn(cls, corpus: Corpus, usual: tuple[str, ...] = ()) -> Self:
@@ -132,10 +130,6 @@ class Categorical(Target):
 
     def spread(self, true: np.ndarray) -> dict[str, int]:
         return dict(zip(self.classes, np.bincount(true.argmax(1), minlength=true.shape[1]).tolist(), strict=True))
-
-    def plots(self) -> dict[str, Callable[..., None]]:
-        drawn = {"Confusion": plots.confusion, "Calibration": plots.calibration}
-        return {title: partial(draw, classes=self.classes) for title, draw in drawn.items()}
 
 
 def class_key(label: str) -> str:

@@ -1,15 +1,13 @@
 """One number on any scale."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
 
-from readability_lightning.core import plots
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import require
 from readability_lightning.core.table import numbers
@@ -26,6 +24,7 @@ class Continuous(Target):
     """Half the width of the 90% interval."""
     ranks: list[list[float]] | None = None
     """Training labels, and the percentage of training rows below each, with ties counting half."""
+    type: Literal["continuous"] = "continuous"
 
     @classmethod
     def learn(cls, corpus: Corpus) -> Self:
@@ -139,9 +138,6 @@ class Continuous(Target):
             return {f"{level:g}": int((true == level).sum()) for level in self.levels}
         counts, edges = np.histogram(true, 8)
         return {f"{a:.4g} to {b:.4g}": int(count) for (a, b), count in zip(pairwise(edges), counts, strict=True)}
-
-    def plots(self) -> dict[str, Callable[..., None]]:
-        return {"Predicted against true": plots.scatter}
 
 
 def bin_edges(values: np.ndarray, bins: int) -> np.ndarray:

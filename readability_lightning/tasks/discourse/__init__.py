@@ -6,24 +6,25 @@ from readability_lightning.core.targets import Categorical
 from readability_lightning.core.task import Task
 from readability_lightning.data.cleaning import clean
 from readability_lightning.tasks.discourse import encoding, explaining, features, schema
-from readability_lightning.tasks.discourse.settings import DiscourseData, DiscourseModel
+from readability_lightning.tasks.discourse.settings import DiscourseData, DiscourseFitted, DiscourseModel
 
 
 class Discourse(Task):
     id_column = "discourse_id"
     columns = schema.COLUMNS
-    traced = True
+    summarises_tokens = True
     data_settings = DiscourseData
     model_settings = DiscourseModel
+    fitted_class = DiscourseFitted
 
     read = staticmethod(schema.read)
     document_keys = staticmethod(schema.essay_keys)
-    learn_facts = staticmethod(encoding.learn_facts)
+    learn_fitted = staticmethod(encoding.learn_fitted)
     screen = staticmethod(encoding.screen)
     encode = staticmethod(encoding.encode)
     explain = staticmethod(explaining.explain)
     tag = staticmethod(encoding.tag)
-    trace = staticmethod(features.trace)
+    summarise_tokens = staticmethod(features.summarise_tokens)
     stacking_features = staticmethod(features.stacking_features)
 
     def read_texts(self, table: Table, settings: DiscourseData) -> list[tuple[str, str]]:

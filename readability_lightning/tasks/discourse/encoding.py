@@ -7,24 +7,22 @@ tokens exactly, whatever a tokenizer does with offsets, and text cannot pose as 
 from collections import defaultdict
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
 from readability_lightning.core.corpus import Corpus, Example
 from readability_lightning.core.errors import require, some
 from readability_lightning.core.table import loose
-from readability_lightning.core.task import Blueprint
 from readability_lightning.core.tokenizer import Tokenizer
 from readability_lightning.data.prose import paragraph_breaks, unwrapped
-from readability_lightning.tasks.discourse.settings import DiscourseModel
+from readability_lightning.tasks.discourse.settings import DiscourseFitted, DiscourseModel, DiscourseSpec, Markers
 
 MAX_TYPES = 200
 
 
-def learn_facts(
+def learn_fitted(
     training: Corpus, true: np.ndarray, kinds: list[str], settings: DiscourseModel, tokenizer: Tokenizer
-) -> dict[str, Any]:
+) -> DiscourseFitted:
     require(len(kinds) <= MAX_TYPES, f"{training.source} has over {MAX_TYPES} span types. Check --data.type_column.")
     words = [(kind, edge) for kind in kinds for edge in ("start", "end")]
     if settings.markers == "words":
@@ -34,16 +32,16 @@ def learn_facts(
         markers = [[tokenizer.size + index] for index in range(len(words))]
         added = [ids.tolist() for ids in tokenizer.encode([f" {kind} {edge}" for kind, edge in words])]
     lengths = _log_lengths(training)
-    return {
-        "length_mean": lengths.mean(0).tolist(),
-        "length_deviation": lengths.std(0).clip(0.25).tolist(),
-        "types": kinds,
-        "opening": markers[0::2],
-        "closing": markers[1::2],
-        "added_tokens": added,
-        "paragraph": _paragraph_tokens(tokenizer),
-        "prior": ((true.sum(0) + 1) / (true.sum() + true.shape[1])).tolist(),
-    }
+    return DiscourseFitted(
+        length_mean=lengths.mean(0).tolist(),
+        length_deviation=lengths.std(0).clip(0.25).tolist(),
+        types=kinds,
+        opening=markers[0::2],
+        closing=markers[1::2],
+        added_tokens=added,
+        paragraph=_paragraph_tokens(tokenizer),
+        prior=((true.sum(0) + 1) / (true.sum() + true.shape[1])).tolist(),
+    )
 
 
 def _log_lengths(corpus: Corpus) -> np.ndarray:
@@ -66,32 +64,32 @@ def _paragraph_tokens(tokenizer: Tokenizer) -> list[int]:
     return [tokenizer.special.unknown]
 
 
-def _type_numbers(corpus: Corpus, blueprint: Blueprint) -> np.ndarray:
+def _type_numbers(corpus: Corpus, markers: Markers) -> np.ndarray:
     """-1 for a type that the model does not know."""
-    known = {loose(name): index for index, name in enumerate(blueprint.facts["types"])}
+    known = {loose(name): index for index, name in enumerate(markers.types)}
     return np.array([known.get(loose(kind), -1) for kind in corpus.units["kind"]], dtype=np.int64)
 
 
-def screen(corpus: Corpus, blueprint: Blueprint) -> Corpus:
+def screen(corpus: Corpus, spec: DiscourseSpec) -> Corpus:
     units = corpus.units.copy()
-    unknown = corpus.usable & (_type_numbers(corpus, blueprint) < 0)
+    unknown = corpus.usable & (_type_numbers(corpus, spec.fitted) < 0)
     units.loc[unknown, "problem"] = [f"the model knows no span type {some([kind])}" for kind in units["kind"][unknown]]
     return replace(corpus, units=units)
 
 
-def encode(corpus: Corpus, blueprint: Blueprint) -> list[Example]:
-    lengths = (_log_lengths(corpus) - blueprint.facts["length_mean"]) / blueprint.facts["length_deviation"]
+def encode(corpus: Corpus, spec: DiscourseSpec) -> list[Example]:
+    lengths = (_log_lengths(corpus) - spec.fitted.length_mean) / spec.fitted.length_deviation
     lengths = lengths.clip(-3, 3).astype(np.float32)  # a trend is not followed beyond the training essays
-    examples = _encode_essays(corpus, blueprint)
+    examples = _encode_essays(corpus, spec.fitted, spec.tokenizer)
     return [replace(example, features=example.features | {"lengths": lengths[example.rows]}) for example in examples]
 
 
-def _encode_essays(corpus: Corpus, blueprint: Blueprint) -> list[Example]:
-    places, kinds = corpus.units[["start", "end"]].to_numpy(), _type_numbers(corpus, blueprint)
+def _encode_essays(corpus: Corpus, markers: Markers, tokenizer: Tokenizer) -> list[Example]:
+    places, kinds = corpus.units[["start", "end"]].to_numpy(), _type_numbers(corpus, markers)
     examples = []
     for document, rows in corpus.documents().items():
         rows = rows[np.lexsort((kinds[rows], places[rows, 1], places[rows, 0]))]  # the essay's order, not the table's
-        examples.append(_encode_essay(corpus.texts[document], rows, places[rows], kinds[rows], blueprint))
+        examples.append(_encode_essay(corpus.texts[document], rows, places[rows], kinds[rows], markers, tokenizer))
     return examples
 
 
@@ -99,9 +97,9 @@ def tag(corpus: Corpus, tokenizer: Tokenizer) -> list[tuple[np.ndarray, np.ndarr
     """Unmarked essays. A token is 0 outside spans; in a span of type t, the first is 2t + 1 and the others 2t + 2."""
     kinds = sorted(set(corpus.kinds))
     unmarked: list[list[int]] = [[] for _ in kinds]
-    facts = {"types": kinds, "opening": unmarked, "closing": unmarked, "paragraph": _paragraph_tokens(tokenizer)}
+    markers = Markers(types=kinds, opening=unmarked, closing=unmarked, paragraph=_paragraph_tokens(tokenizer))
     tagged = []
-    for example in _encode_essays(corpus, Blueprint(None, 0, facts, tokenizer)):
+    for example in _encode_essays(corpus, markers, tokenizer):
         tags = np.zeros(len(example.tokens), dtype=np.int64)
         for (start, end), kind in zip(example.ranges["text"], example.features["kind"], strict=True):
             tags[start], tags[start + 1 : end] = 2 * kind + 1, 2 * kind + 2
@@ -115,11 +113,13 @@ def in_paragraphs(text: str) -> str:
     return "\n".join(" ".join(text[start:end].split()) for start, end in pairwise(cuts))
 
 
-def _encode_essay(text: str, rows: np.ndarray, places: np.ndarray, kinds: np.ndarray, blueprint: Blueprint) -> Example:
-    facts, breaks = blueprint.facts, paragraph_breaks(text)
+def _encode_essay(
+    text: str, rows: np.ndarray, places: np.ndarray, kinds: np.ndarray, markers: Markers, tokenizer: Tokenizer
+) -> Example:
+    breaks = paragraph_breaks(text)
     cuts = sorted({0, len(text), *breaks, *places.flatten().tolist()})
     pieces = {start: piece for start, end in pairwise(cuts) if (piece := unwrapped(text[start:end]))}
-    encoded = dict(zip(pieces, blueprint.tokenizer.encode([f" {piece}" for piece in pieces.values()]), strict=True))
+    encoded = dict(zip(pieces, tokenizer.encode([f" {piece}" for piece in pieces.values()]), strict=True))
     tokens: list[int] = []
     opening, closing = np.zeros_like(places), np.zeros_like(places)
     starting, ending = defaultdict(list), defaultdict(list)
@@ -133,11 +133,11 @@ def _encode_essay(text: str, rows: np.ndarray, places: np.ndarray, kinds: np.nda
 
     for cut in cuts:
         for unit in reversed(ending[cut]):
-            closing[unit] = append(facts["closing"][kinds[unit]])
+            closing[unit] = append(markers.closing[kinds[unit]])
         if cut in breaks:
-            append(facts["paragraph"])
+            append(markers.paragraph)
         for unit in starting[cut]:
-            opening[unit] = append(facts["opening"][kinds[unit]])
+            opening[unit] = append(markers.opening[kinds[unit]])
         if cut in encoded:
             append(encoded[cut].tolist())
     ranges = {"text": np.stack([opening[:, 1], closing[:, 0]], axis=1), "opening": opening, "closing": closing}

@@ -10,8 +10,8 @@ EDGE = 5
 """Tokens that count as a span's start or end."""
 
 
-def trace(sequences: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """(M, K) probabilities of U spans' tokens → (U, 4K + 2), as `_trace_names` lists."""
+def summarise_tokens(sequences: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """(M, K) probabilities of U spans' tokens → (U, 4K + 2), as `_summary_names` lists."""
     starts = np.cumsum(sizes) - sizes
     position = np.arange(len(sequences)) - np.repeat(starts, sizes)
 
@@ -31,13 +31,13 @@ def trace(sequences: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     )
 
 
-def _trace_names(classes: list[str]) -> list[str]:
+def _summary_names(classes: list[str]) -> list[str]:
     parts = [f"{part} {name}" for part in ("start", "end", "mean", "step") for name in classes]
     return ["tokens", *parts, f"step {' + '.join(classes[1:])}, summed"]
 
 
 def stacking_features(
-    corpus: Corpus, values: np.ndarray, traces: np.ndarray, columns: list[str], kinds: list[str]
+    corpus: Corpus, values: np.ndarray, token_summaries: np.ndarray, columns: list[str], kinds: list[str]
 ) -> pd.DataFrame:
     """In the corpus's row order. Neighbours are by position in the essay; a span at an edge is its own."""
     units = corpus.units
@@ -50,7 +50,7 @@ def stacking_features(
     previous, following = np.arange(len(units)), np.arange(len(units))
     previous[after[joined]], following[before[joined]] = before[joined], after[joined]
 
-    features: dict[str, object] = dict(zip(_trace_names(columns), traces.T, strict=True))
+    features: dict[str, object] = dict(zip(_summary_names(columns), token_summaries.T, strict=True))
     for name, rows in {"own": np.arange(len(units)), "previous": previous, "next": following}.items():
         features |= {f"{name} P({column})": values[rows, k] for k, column in enumerate(columns)}
         features[f"{name} type"] = pd.Categorical.from_codes(kind[rows], range(len(kinds)))

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_sequence, unpack_sequence
 
-from readability_lightning.core.task import Blueprint
 from readability_lightning.nn.batch import Batch
 from readability_lightning.nn.network import PoolingNetwork, full_precision
+from readability_lightning.tasks.discourse.settings import DiscourseSpec
 
 
 class AcrossSpans(nn.Module):
@@ -54,20 +54,22 @@ class LengthPrior(nn.Module):
 
 
 class TaskNetwork(PoolingNetwork):
-    def __init__(self, model: Any, blueprint: Blueprint) -> None:
-        super().__init__(model, blueprint)
-        settings, facts, width = blueprint.settings, blueprint.facts, self.backbone.width
+    spec: DiscourseSpec
+
+    def __init__(self, model: Any, spec: DiscourseSpec) -> None:
+        super().__init__(model, spec)
+        settings, fitted, width = spec.settings, spec.fitted, self.backbone.width
         marker = "closing" if self.backbone.family.causal else "opening"
         self.pooled_range = marker if settings.span_vector == "marker" else "text"
         self.across_spans = None
         if settings.across_spans != "none":
-            self.across_spans = AcrossSpans(settings.across_spans, width, len(facts["types"]))
-        self.length_prior = LengthPrior(len(facts["types"]), blueprint.outputs) if settings.length_prior else None
+            self.across_spans = AcrossSpans(settings.across_spans, width, len(fitted.types))
+        self.length_prior = LengthPrior(len(fitted.types), spec.outputs) if settings.length_prior else None
         self.dropout = nn.Dropout(settings.head_dropout)
-        self.output = nn.Linear(width, blueprint.outputs)
+        self.output = nn.Linear(width, spec.outputs)
         # Training starts from the class frequencies.
         nn.init.normal_(self.output.weight, std=0.1 / width**0.5)
-        self.output.bias.data.copy_(torch.tensor(facts["prior"]).log())
+        self.output.bias.data.copy_(torch.tensor(fitted.prior).log())
 
     def forward(self, batch: Batch) -> Tensor:
         """(S, U, K) logits, for S dropout samples in training and one otherwise."""
@@ -78,7 +80,7 @@ class TaskNetwork(PoolingNetwork):
     def _logits(self, spans: Tensor, batch: Batch) -> Tensor:
         if self.across_spans:
             spans = self.across_spans(spans, batch)
-        samples = self.blueprint.settings.dropout_samples if self.training else 1
+        samples = self.spec.settings.dropout_samples if self.training else 1
         logits = self.output(self.dropout(spans.expand(samples, -1, -1)))
         return logits + self.length_prior(batch) if self.length_prior else logits
 

@@ -1,13 +1,14 @@
-"""Settings that discourse adds."""
+"""The settings that discourse adds, and the values that its models take from the training rows."""
 
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 from readability_lightning.core.errors import require
+from readability_lightning.core.model_spec import Fitted, ModelSpec
 from readability_lightning.core.settings import DataSettings, ModelSettings
 
 
-@dataclass
+@dataclass(frozen=True)
 class DiscourseData(DataSettings):
     """The table of spans, their essays, the folds and the batches."""
 
@@ -33,7 +34,7 @@ class DiscourseData(DataSettings):
         )
 
 
-@dataclass
+@dataclass(frozen=True)
 class DiscourseModel(ModelSettings):
     """The network and its optimiser."""
 
@@ -55,3 +56,30 @@ class DiscourseModel(ModelSettings):
         require(0 <= self.head_dropout < 1, "--model.head_dropout must be at least 0 and below 1.")
         require(self.dropout_samples >= 1, "--model.dropout_samples must be 1 or more.")
         require(self.dropout_samples == 1 or self.head_dropout, "--model.dropout_samples needs --model.head_dropout.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Markers(Fitted):
+    """The tokens that show an essay's structure to the backbone."""
+
+    types: list[str]
+    """The span types that the model knows."""
+    opening: list[list[int]]
+    """For each type, the tokens before a span."""
+    closing: list[list[int]]
+    """For each type, the tokens after a span."""
+    paragraph: list[int]
+    """The tokens of a paragraph break."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DiscourseFitted(Markers):
+    length_mean: list[float]
+    """The means of three logarithms: of a span's length, its essay's length and its essay's number of spans."""
+    length_deviation: list[float]
+    """Their standard deviations."""
+    prior: list[float]
+    """Each class's share of the training labels."""
+
+
+DiscourseSpec = ModelSpec[DiscourseModel, DiscourseFitted]

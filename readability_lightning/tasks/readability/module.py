@@ -15,13 +15,13 @@ class TaskModule(Module):
 
     def loss_terms(self, batch: Batch) -> dict[str, Tensor]:
         assert batch.true is not None
-        blueprint = self.network.blueprint
+        spec = self.network.spec
         score, bin_logits = self.network(batch)
         with full_precision(score):
             true = self.network.standardise(batch.true[:, 0])
-            bins = torch.bucketize(true, true.new_tensor(blueprint.facts["bin_edges"]))
+            bins = torch.bucketize(true, true.new_tensor(spec.fitted.bin_edges))
             return {
                 name: weight * (ON_BINS[name](bin_logits, bins) if name in ON_BINS else ON_SCORES[name](score, true))
-                for name, weight in blueprint.settings.losses.items()
+                for name, weight in spec.settings.losses.items()
                 if weight
             }

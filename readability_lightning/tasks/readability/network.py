@@ -6,12 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from readability_lightning.core.task import Blueprint
 from readability_lightning.nn.batch import Batch
 from readability_lightning.nn.network import PoolingNetwork, full_precision
 from readability_lightning.nn.pooling import AttentionPooling, LayerPooling
 from readability_lightning.tasks.readability.encoding import whole_text
-from readability_lightning.tasks.readability.settings import BIN_LOSSES
+from readability_lightning.tasks.readability.settings import BIN_LOSSES, ReadabilitySpec
 
 
 class Output(NamedTuple):
@@ -22,13 +21,14 @@ class Output(NamedTuple):
 
 
 class TaskNetwork(PoolingNetwork):
+    spec: ReadabilitySpec
     offset: Tensor
     """Added to the head's output outside training, so that the benchmark needs no second pass."""
 
-    def __init__(self, model: Any, blueprint: Blueprint) -> None:
-        super().__init__(model, blueprint)
-        settings, facts, width = blueprint.settings, blueprint.facts, self.backbone.width
-        self.mean, self.deviation = facts["mean"], facts["deviation"]
+    def __init__(self, model: Any, spec: ReadabilitySpec) -> None:
+        super().__init__(model, spec)
+        settings, fitted, width = spec.settings, spec.fitted, self.backbone.width
+        self.mean, self.deviation = fitted.mean, fitted.deviation
         if settings.layer_pooling != "last":
             self.across_layers = LayerPooling(settings.layer_pooling, self.backbone.state_count)
             width *= self.across_layers.widening
@@ -39,10 +39,10 @@ class TaskNetwork(PoolingNetwork):
         nn.init.normal_(self.score.weight, std=0.02 / width**0.5)
         nn.init.zeros_(self.score.bias)
         binned = any(settings.losses.get(name) for name in BIN_LOSSES)
-        self.bins = nn.Linear(width, len(facts["bin_edges"]) + 1) if binned else None
+        self.bins = nn.Linear(width, len(fitted.bin_edges) + 1) if binned else None
         self.benchmark = None
-        if facts["benchmark"]:
-            self.benchmark = self.collate([whole_text(np.array(facts["benchmark"]), np.zeros(1, dtype=int))])
+        if fitted.benchmark:
+            self.benchmark = self.collate([whole_text(np.array(fitted.benchmark), np.zeros(1, dtype=int))])
         self.register_buffer("offset", torch.zeros(()))
 
     def forward(self, batch: Batch) -> Output:

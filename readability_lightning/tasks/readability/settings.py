@@ -1,23 +1,24 @@
-"""Settings that readability adds."""
+"""The settings that readability adds, and the values that its models take from the training rows."""
 
 from dataclasses import dataclass, field
 from typing import Literal
 
 from readability_lightning.core.errors import require, some
+from readability_lightning.core.model_spec import Fitted, ModelSpec
 from readability_lightning.core.settings import ModelSettings
 
 SCORE_LOSSES = ("rmse", "bradley_terry", "bradley_terry_cross_entropy")
 BIN_LOSSES = ("qwk", "bin_cross_entropy")
 
 
-@dataclass
+@dataclass(frozen=True)
 class ReadabilityModel(ModelSettings):
     """The network, its losses and its optimiser."""
 
     layer_pooling: Literal["mean", "max", "both", "last"] = "both"
     """Across layers: a learned weighted mean, the maximum, both side by side, or the last layer alone."""
     token_pooling: Literal["attention", "mean"] = "attention"
-    """Across tokens."""
+    """Across tokens: a mean with learned weights, or the plain mean."""
     anchor: bool = True
     """Score relative to the benchmark row (target 0, standard_error 0), if the data has one."""
     losses: dict[str, float] = field(default_factory=lambda: {"rmse": 1.0})
@@ -36,3 +37,29 @@ class ReadabilityModel(ModelSettings):
             f"--model.losses needs one of {some(SCORE_LOSSES)}: the others train only the bin classifier.",
         )
         require(self.bins >= 2, "--model.bins must be 2 or more.")
+
+
+@dataclass(frozen=True)
+class Passage:
+    """How a text that is longer than the training texts is cut, in characters."""
+
+    characters: float
+    """The length of each part."""
+    above: float
+    """Texts up to this length stay whole."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadabilityFitted(Fitted):
+    passage: Passage | None
+    """None cuts no text."""
+    mean: float
+    deviation: float
+    """The labels' standard deviation."""
+    bin_edges: list[float]
+    """The inner edges of the bins that the ordinal losses use, in standard deviations from the mean."""
+    benchmark: list[int] | None
+    """The tokens of the text that scores 0, if the model is anchored to one."""
+
+
+ReadabilitySpec = ModelSpec[ReadabilityModel, ReadabilityFitted]

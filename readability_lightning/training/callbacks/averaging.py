@@ -6,21 +6,12 @@ from lightning.pytorch import Trainer
 from lightning.pytorch.callbacks import WeightAveraging
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
-from readability_lightning.core.errors import require
+from readability_lightning.core.training_settings import AveragingSettings
 
 
 class Averaging(WeightAveraging):
-    """Validate and keep an exponential moving average of the weights.
-
-    Args:
-        enabled: Turn averaging on. It holds a second copy of the weights.
-        decay: The share of the average that each optimiser step leaves in place.
-    """
-
-    def __init__(self, enabled: bool = False, decay: float = 0.99) -> None:
-        require(0 < decay < 1, "--averaging.decay must be between 0 and 1.")
-        super().__init__(use_buffers=False, multi_avg_fn=get_ema_multi_avg_fn(decay))
-        self.enabled = enabled
+    def __init__(self, settings: AveragingSettings) -> None:
+        super().__init__(use_buffers=False, multi_avg_fn=get_ema_multi_avg_fn(settings.decay))
 
     def setup(self, trainer: Trainer, pl_module: Any, stage: str) -> None:
         self._device = trainer.strategy.root_device  # the module itself is still on the CPU

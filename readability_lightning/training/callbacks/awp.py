@@ -7,7 +7,7 @@ import torch
 from lightning.pytorch import Callback, Trainer
 from torch import Tensor, nn
 
-from readability_lightning.core.errors import require
+from readability_lightning.core.training_settings import AWPSettings
 from readability_lightning.training.optimiser import is_matrix, steps_an_epoch
 
 log = logging.getLogger(__name__)
@@ -18,19 +18,10 @@ class AWP(Callback):
 
     Lightning's own backward pass is the only one that reaches `.grad`, so accumulation, clipping,
     the fp16 scaler and DDP need nothing from us.
-
-    Args:
-        enabled: Turn AWP on. It doubles the time of a step.
-        start_epoch: Epochs to train without it; may be a fraction. null is a third of the training.
-        adv_lr: Each matrix moves along its gradient by this share of its norm.
-        eps: No element moves by more than this share of its magnitude.
     """
 
-    def __init__(
-        self, enabled: bool = False, start_epoch: float | None = None, adv_lr: float = 1e-2, eps: float = 1e-3
-    ) -> None:
-        require(adv_lr > 0 and eps > 0, "--awp.adv_lr and --awp.eps must be above 0.")
-        self.enabled, self.start_epoch, self.adv_lr, self.eps = enabled, start_epoch, adv_lr, eps
+    def __init__(self, settings: AWPSettings) -> None:
+        self.start_epoch, self.adv_lr, self.eps = settings.start_epoch, settings.adv_lr, settings.eps
         self._backup: dict[nn.Parameter, Tensor] = {}
         self._start = 0.0
 
@@ -41,7 +32,7 @@ class AWP(Callback):
             log.warning("AWP will not run: --awp.start_epoch is %g, and training ends at %.3g.", self._start, epochs)
 
     def on_train_batch_start(self, trainer: Trainer, pl_module: Any, batch: Any, batch_idx: int) -> None:
-        if not self.enabled or trainer.current_epoch + batch_idx / trainer.num_training_batches < self._start:
+        if trainer.current_epoch + batch_idx / trainer.num_training_batches < self._start:
             return
         weights = [p for name, p in pl_module.named_parameters() if p.requires_grad and is_matrix(name, p)]
         # A context of its own: a shared one would reuse its cached casts of the unperturbed weights.

@@ -23,16 +23,10 @@ class BestCheckpoint(Callback):
 
     The best of many scores is too good, so the out-of-fold predictions are not those of these weights. Each half of
     the validation groups is predicted by the checkpoint that did best on the other half.
-
-    Args:
-        enabled: false keeps the final weights instead.
     """
 
-    def __init__(self, enabled: bool = True) -> None:
-        self.enabled = enabled
-
     def on_validation_end(self, trainer: Trainer, pl_module: Any) -> None:
-        if not (self.enabled and trainer.is_global_zero) or trainer.sanity_checking:
+        if not trainer.is_global_zero or trainer.sanity_checking:
             return
         # Each file holds its own score, so that no kill can part the two.
         folder, latest, target = Path(trainer.default_root_dir), pl_module.latest, pl_module.target
@@ -51,23 +45,25 @@ class BestCheckpoint(Callback):
                 with replacing(folder / name) as draft:
                     save_arrays(arrays, draft, {"score": repr(score)})
 
-    def restore(self, trainer: Trainer, pl_module: Any) -> int:
-        """After `fit`, put the weights to keep in the module, and return their step."""
-        path = Path(trainer.default_root_dir) / WEIGHTS
-        if not path.exists():
-            return trainer.global_step
-        pl_module.network.load_state_dict(load_file(path), strict=False)
-        return int(_stored(path, "step"))
 
-    def out_of_fold(self, trainer: Trainer, last: Predictions) -> Predictions:
-        """A fold of one group has no other half to choose for it, and keeps the `last` validation's predictions."""
-        values, traces = last.values.copy(), last.traces.copy()
-        for name in HALVES:
-            if (path := Path(trainer.default_root_dir) / name).exists():
-                chosen = Predictions(**load_arrays(path))
-                places = np.searchsorted(last.rows, chosen.rows)
-                values[places], traces[places] = chosen.values, chosen.traces
-        return Predictions(last.rows, values, traces)
+def restore_best(trainer: Trainer, pl_module: Any) -> int:
+    """After `fit`, put the best weights in the module, if any were saved. Returns the step of its weights."""
+    path = Path(trainer.default_root_dir) / WEIGHTS
+    if not path.exists():
+        return trainer.global_step
+    pl_module.network.load_state_dict(load_file(path), strict=False)
+    return int(_stored(path, "step"))
+
+
+def out_of_fold(trainer: Trainer, last: Predictions) -> Predictions:
+    """For each half of the fold, the predictions that the other half chose, or else those of the `last` validation."""
+    values, token_summaries = last.values.copy(), last.token_summaries.copy()
+    for name in HALVES:
+        if (path := Path(trainer.default_root_dir) / name).exists():
+            chosen = Predictions(**load_arrays(path))
+            places = np.searchsorted(last.rows, chosen.rows)
+            values[places], token_summaries[places] = chosen.values, chosen.token_summaries
+    return Predictions(last.rows, values, token_summaries)
 
 
 def _stored(path: Path, key: str) -> float:

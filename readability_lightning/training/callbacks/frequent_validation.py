@@ -2,34 +2,21 @@
 
 import math
 import sys
-from typing import Any, Literal
+from typing import Any
 
 from lightning.pytorch import Callback, Trainer
 
-from readability_lightning.core.errors import require
+from readability_lightning.core.training_settings import ValidationSettings
 
 BUDGET = 0.2
 """The most that validation may cost, as a share of the training, unless a number of steps is given."""
 STEP_COST = 3
-"""A training batch, in validation batches."""
+"""A training batch takes about as long as this many validation batches."""
 
 
 class FrequentValidation(Callback):
-    """Validate every so many optimiser steps, and always on the final weights.
-
-    Args:
-        every: Optimiser steps between validations. `auto` is as often as adds a fifth to the time, and null is
-            at the end of each epoch that this allows.
-        when_below: Pairs of a score and the steps between validations while the latest score is
-            below it, such as [[0.50, 16], [0.48, 4]].
-    """
-
-    def __init__(
-        self, every: int | Literal["auto"] | None = None, when_below: list[tuple[float, int]] | None = None
-    ) -> None:
-        self.every, self.when_below = every, when_below or []
-        paces = [steps for _, steps in self.when_below] + ([every] if isinstance(every, int) else [])
-        require(all(steps >= 1 for steps in paces), "Steps between validations must be 1 or more.")
+    def __init__(self, settings: ValidationSettings) -> None:
+        self.every, self.when_below = settings.every, settings.when_below or []
         self._score, self._validated_at = math.inf, 0
         self._step_before = 0
 

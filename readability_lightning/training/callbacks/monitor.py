@@ -2,6 +2,7 @@
 
 import time
 from collections import defaultdict
+from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -13,6 +14,7 @@ from torch.utils.tensorboard.summary import hparams
 from readability_lightning.core.errors import Failure
 from readability_lightning.core.nested import flatten
 from readability_lightning.training.module import DIVERGED
+from readability_lightning.visuals.plots import plots_for
 
 MOST_SKIPPED = 10
 """Steps in a row with a non-finite fp16 loss at which the training counts as diverged."""
@@ -21,7 +23,7 @@ MOST_SKIPPED = 10
 class Monitor(Callback):
     """Every curve is by optimiser step, and training losses are means over all ranks since the last point."""
 
-    def __init__(self, config: dict[str, Any]) -> None:
+    def __init__(self, config: Mapping[str, object]) -> None:
         self._settings = flatten(config)
         self.loss = float("nan")
         self._step, self._started = 0, 0.0
@@ -93,10 +95,10 @@ class Monitor(Callback):
         scalars = {name: value for name, value in flatten(pl_module.metrics, "val/", "/").items() if value is not None}
         improved = pl_module.score < self._plotted  # a plot at every validation would cost more than some do
         self._plotted = min(self._plotted, pl_module.score)
+        draw = next(iter(plots_for(pl_module.target).values()), None)
         for logger in trainer.loggers:
             logger.log_metrics(scalars, trainer.global_step)
-            if improved and isinstance(logger, TensorBoardLogger):
+            if improved and draw and isinstance(logger, TensorBoardLogger):
                 figure = Figure(figsize=(5, 5), layout="constrained")
-                draw, *_ = pl_module.target.plots().values()
                 draw(figure.subplots(), pl_module.true[pl_module.latest.rows], pl_module.latest.values)
                 logger.experiment.add_figure("val/predicted_against_true", figure, trainer.global_step)

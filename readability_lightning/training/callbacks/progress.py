@@ -4,8 +4,8 @@ from typing import Any
 
 from lightning.pytorch import Callback, Trainer
 
-from readability_lightning.core.progress import progress_bar
 from readability_lightning.training.callbacks.monitor import Monitor
+from readability_lightning.visuals.progress import progress_bar
 
 
 class Progress(Callback):

@@ -10,6 +10,7 @@ from lightning.pytorch import Callback, Trainer
 from lightning.pytorch.plugins import TorchCheckpointIO
 
 from readability_lightning.core.errors import require
+from readability_lightning.core.training_settings import ResumeSettings
 from readability_lightning.runs.atomic import replacing
 
 STATE = "resume.ckpt"
@@ -24,16 +25,8 @@ class _StateWriter(TorchCheckpointIO):
 
 
 class Resume(Callback):
-    """Save the training state now and then.
-
-    Args:
-        every: Optimiser steps between saves. null saves every 30 seconds, or as much more
-            rarely as keeps saving below 2% of the time.
-    """
-
-    def __init__(self, every: int | None = None) -> None:
-        require(every is None or every >= 1, "--resume.every must be 1 or more.")
-        self.every = every
+    def __init__(self, settings: ResumeSettings) -> None:
+        self.every = settings.every
         self._next_save = 0.0
         self._first_step = 0
 

@@ -6,20 +6,15 @@ import torch
 from lightning.pytorch import Callback, Trainer
 
 from readability_lightning.core.errors import require, some
+from readability_lightning.core.training_settings import SpeedSettings
 
 
 class Speed(Callback):
-    """Faster kernels while training. They change results only by rounding.
-
-    Args:
-        tf32: Let NVIDIA GPUs (Ampere and later) use TF32 in float32 matrix products and recurrent layers.
-        compile: Run the backbone through torch.compile: true, or a backend's name. The first steps take minutes.
-    """
-
-    def __init__(self, tf32: bool = True, compile: bool | str = False) -> None:
-        backends = torch.compiler.list_backends(exclude_tags=()) if isinstance(compile, str) else [compile]
-        require(compile in backends, f"--speed.compile is true, false or one of {some(backends, 8)}.")
-        self.tf32, self.compile = tf32, compile
+    def __init__(self, settings: SpeedSettings) -> None:
+        self.tf32, self.compile = settings.tf32, settings.compile
+        if isinstance(self.compile, str):
+            backends = torch.compiler.list_backends(exclude_tags=())
+            require(self.compile in backends, f"--speed.compile is true, false or one of {some(backends, 8)}.")
         self._before: tuple[str, bool] | None = None
 
     def on_train_start(self, trainer: Trainer, pl_module: Any) -> None:

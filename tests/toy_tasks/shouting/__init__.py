@@ -20,9 +20,9 @@ class Shouting(Task):
     def learn_target(self, corpus):
         return Categorical.learn(corpus)
 
-    def encode(self, corpus, blueprint):
+    def encode(self, corpus, spec):
         documents = corpus.documents()
-        tokens = blueprint.tokenizer.encode([corpus.texts[document] for document in documents])
+        tokens = spec.tokenizer.encode([corpus.texts[document] for document in documents])
         pairs = zip(tokens, documents.values(), strict=True)
         return [Example(ids, rows, {"text": np.array([[0, len(ids)]])}) for ids, rows in pairs]
 

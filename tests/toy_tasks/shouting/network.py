@@ -5,9 +5,9 @@ from readability_lightning.nn.pooling import mean_pool
 
 
 class TaskNetwork(Network):
-    def __init__(self, model, blueprint):
-        super().__init__(model, blueprint)
-        self.output = nn.Linear(self.backbone.width, blueprint.outputs)
+    def __init__(self, model, spec):
+        super().__init__(model, spec)
+        self.output = nn.Linear(self.backbone.width, spec.outputs)
 
     def forward(self, batch):
         return self.output(mean_pool(self.states(batch), batch.members["text"]))

@@ -1,0 +1,141 @@
+"""A request: a training command as the user gave it, on the command line or in Python, before it is parsed."""
+
+import argparse
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, TypeVar
+
+from readability_lightning.config.files import find_config, read_config, shipped_configs
+from readability_lightning.core.errors import UserError, require, some
+from readability_lightning.core.recipe import Recipe
+from readability_lightning.core.task import Task
+from readability_lightning.data.tables import PathLike
+from readability_lightning.runs.dataframes import saved_frames
+from readability_lightning.runs.folder import Run
+from readability_lightning.tasks import get_task
+
+Configs = PathLike | Sequence[PathLike]
+Settings = Mapping[str, Any]
+"""By dotted name, such as `{"model.lr": 1e-4}`."""
+
+
+@dataclass(frozen=True)
+class Options:
+    """A command's own options, which are no part of a recipe. A command subclasses this to add more."""
+
+    USAGE: ClassVar[str] = "--config CONFIG [--section.setting VALUE ...] --out RUN"
+
+    out: str = ""
+    """The folder to write or continue."""
+
+    def __post_init__(self) -> None:
+        require(self.out, "Name a folder for the run with --out.")
+
+    @property
+    def run(self) -> Run:
+        return Run(self.out)
+
+
+@dataclass(frozen=True)
+class ParallelOptions(Options):
+    jobs: int = 1
+    """Folds to train side by side."""
+
+
+OptionsT = TypeVar("OptionsT", bound=Options)
+
+
+@dataclass(frozen=True)
+class Request:
+    command: str
+    configs: Sequence[str | Mapping[str, object]]
+    """Each a shipped config's name, a path, or a config's content. Later ones win."""
+    overrides: Sequence[str]
+    """These win over every config, and later ones over earlier ones. Those of a Python call are spelt as on the command
+    line too, because only there does the parser take a name inside a dict or a list, such as `model.losses.qwk`."""
+    parent: str | None = None
+    """The run that the command builds on, if it takes one."""
+
+    @classmethod
+    def from_command_line(cls, command: str, args: list[str], takes_parent: bool = False) -> "Request":
+        configs, rest = _take(args, "-c", "--config")
+        if takes_parent:  # the first argument that is neither an option nor an option's value
+            for at, (before, arg) in enumerate(zip(["=", *rest], rest, strict=False)):
+                if not arg.startswith("-") and ("=" in before or not before.startswith("-")):
+                    return cls(command, configs, rest[:at] + rest[at + 1 :], arg)
+        return cls(command, configs, rest)
+
+    @classmethod
+    def from_call(
+        cls, command: str, config: Configs, overrides: Settings | None, parent: PathLike | None = None, **options: Any
+    ) -> "Request":
+        """Of `options`, `data` is `data.path`, and one that is None is left out.
+
+        A `data` or `pool` that is a table in memory is saved under `out`.
+        """
+        for key, name in {"data": "data.path", "pool": "pool", "out": "out"}.items():
+            twice = options.get(key) is not None and name in (overrides or {})
+            require(not twice, f"`{key}` is given twice: as an argument, and as {name!r} in `overrides`. Give it once.")
+        if options.get("out") is not None:
+            options |= saved_frames(options["out"], {key: options.get(key) for key in ("data", "pool")})
+        given = {"data.path" if key == "data" else key: value for key, value in options.items() if value is not None}
+        configs = [config] if isinstance(config, str | os.PathLike) else config
+        settings = _spelt(given | dict(overrides or {}))
+        return cls(
+            command, [os.fspath(name) for name in configs], settings, None if parent is None else os.fspath(parent)
+        )
+
+    @property
+    def wants_help(self) -> bool:
+        return bool({"-h", "--help"} & set(self.overrides))
+
+    def value(self, name: str) -> str | None:
+        """The override with this dotted name, as text. For what must be known before the whole can be parsed."""
+        return next(reversed(_take(self.overrides, f"--{name}")[0]), None)
+
+    def with_defaults(self, settings: Settings) -> "Request":
+        """With settings that win over the configs, but not over the user's overrides."""
+        return replace(self, overrides=[*_spelt(settings), *self.overrides])
+
+    def task(self) -> Task | None:
+        """The task that the configs or `--task` name, if they name one."""
+        contents = [read_config(find_config(config)) if isinstance(config, str) else config for config in self.configs]
+        named = [str(content["task"]) for content in contents if content.get("task")]
+        named += filter(None, _take(self.overrides, "--task")[0])
+        require(len(set(named)) < 2, f"The configs are for different tasks: {some(named)}. Use those of one.")
+        return get_task(named[0]) if named else None
+
+    def parse(self, options: type[OptionsT]) -> tuple[Recipe, OptionsT]:
+        """With `--help` or `--print_config`, this prints and exits."""
+        task = self.task()
+        if task is None and not self.wants_help:
+            raise UserError(f"Choose a recipe with --config: one of {some(shipped_configs(), 20)}, or your own file.")
+        from readability_lightning.config.parser import RecipeCLI  # it imports torch
+
+        configs = [find_config(config) if isinstance(config, str) else json.dumps(config) for config in self.configs]
+        args = [*(f"--config={config}" for config in configs), *self.overrides]
+        cli = RecipeCLI(self.command, options.USAGE, task, options, args)
+        return cli.recipe, cli.options
+
+
+def _spelt(settings: Settings) -> list[str]:
+    def text(key: str, value: Any) -> str:
+        try:
+            return os.fspath(value) if isinstance(value, str | os.PathLike) else json.dumps(value)
+        except TypeError:
+            raise UserError(f"{key} takes text, numbers, lists or dicts, not a {type(value).__name__}.") from None
+
+    return [f"--{key}={text(key, value)}" for key, value in settings.items()]
+
+
+def _take(args: Sequence[str], *flags: str) -> tuple[list[str], list[str]]:
+    """Every value of one option, and the other arguments."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    parser.add_argument(*flags, dest="values", action="append", default=[])
+    try:
+        known, rest = parser.parse_known_args(args)
+    except argparse.ArgumentError as error:
+        raise UserError(str(error)) from None
+    return known.values, rest

@@ -1,0 +1,106 @@
+"""A run's results: its out-of-fold predictions in oof.csv, and their scores in metrics.json."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from readability_lightning.core import bootstrap
+from readability_lightning.core.profile import Profile
+from readability_lightning.data.folds import training_rows
+from readability_lightning.data.labelled import Labelled
+from readability_lightning.runs.atomic import write_csv, write_json
+from readability_lightning.runs.folder import Run
+from readability_lightning.runs.manifest import Manifest
+from readability_lightning.runs.out_of_fold import compared
+from readability_lightning.runs.stored import read_json, read_rows
+
+
+def conclude_folds(run: Run, data: Labelled, against: Mapping[str, Run], manifest: Manifest) -> Manifest | None:
+    """Gather the folds' predictions into the run's results, and complete its manifest. None if a fold is pending."""
+    if run.pending():
+        return None
+    kept, last = (_from_folds(run, which, data.true.shape) for which in ("kept", "last"))
+    folds = run.folds["fold"].to_numpy()
+    trained = np.any([training_rows(folds, fold) for fold in run.models], axis=0)
+    corpus, true = data.corpus.take(trained), data.true[trained]
+    manifest = replace(
+        manifest,
+        target=data.target.with_training(true),
+        training_mean=true.mean(0).tolist(),
+        fold_means={str(k): data.true[training_rows(folds, k)].mean(0).tolist() for k in run.numbered_folds},
+        profile=Profile.learn([corpus.texts[document] for document in corpus.documents()]),
+        unlabelled=data.unlabelled,
+        textless=data.textless,
+    )
+    return write_results(run, manifest, data.true, kept, last, against)
+
+
+def _from_folds(run: Run, which: str, shape: tuple[int, ...]) -> np.ndarray:
+    """(N, K), with NaN in rows that no fold validated."""
+    ids, values = pd.Index(run.folds.iloc[:, 0]), np.full(shape, np.nan)
+    for fold in run.models:
+        path = run.fold(fold).predictions(which)
+        if path.exists():
+            table = read_rows(path)
+            values[ids.get_indexer(table.iloc[:, 0])] = table.iloc[:, 1:].to_numpy()
+    return values
+
+
+def write_results(
+    run: Run,
+    manifest: Manifest,
+    true: np.ndarray,
+    kept: np.ndarray,
+    last: np.ndarray | None,
+    against: Mapping[str, Run],
+) -> Manifest:
+    """Write oof.csv and metrics.json. Returns the manifest, with what its target learnt from the errors.
+
+    Args:
+        run: The folder, which has its folds.csv.
+        manifest: It has the target and the training means.
+        true: (N, K) the labels of the rows of folds.csv.
+        kept: (N, K) their out-of-fold predictions, or NaN.
+        last: (N, K) the predictions of the last training step, if the models have steps.
+        against: By name, runs to compare this one with.
+    """
+    target = manifest.target
+    assert target is not None
+    kept, last = target.bounded(kept), None if last is None else target.bounded(last)
+    table, scored = run.folds, ~np.isnan(kept[:, 0])
+    folds, kinds = table["fold"].to_numpy(), np.array(table.get("type", [""] * len(table)), dtype=str)
+    groups = table["group"].to_numpy()[scored]
+    numbers = pd.DataFrame(np.hstack([kept, true]), columns=target.columns + target.true_columns)
+    write_csv(run.path / "oof.csv", table.iloc[:, :2].join(numbers)[scored])
+
+    def measure(rows: np.ndarray) -> dict[str, Any]:
+        if not rows.any():
+            return {"rows": 0}
+        metrics = target.metrics(true[rows], kept[rows], kinds[rows]) | {"rows": int(rows.sum())}
+        if last is not None and not np.isnan(last[rows]).any():
+            metrics["last_step"] = target.metrics(true[rows], last[rows], kinds[rows])
+        return metrics
+
+    def record(fold: int) -> dict[str, Any]:
+        return read_json(run.fold(fold).record) if run.fold(fold).finished else {}
+
+    metrics = measure(scored)
+    if scored.any():
+        # As in `evaluate`, the baseline guesses the mean of the rows that the model trained on.
+        guessed = np.array([manifest.baseline(k) for k in folds[scored].tolist()])
+        metrics["interval_95"] = bootstrap.interval(bootstrap.resampled(target, true[scored], kept[scored], groups))
+        metrics["baseline"] = target.headline(true[scored], guessed)
+        metrics["baseline_gain_95"] = bootstrap.gain(target, true[scored], guessed, kept[scored], groups)[1]
+    metrics["folds"] = [
+        {"fold": k, **measure(scored & (folds == k)), **record(k)} for k in np.unique(folds[scored]).tolist()
+    ]
+    metrics["against"] = [
+        {"name": name, **result}
+        for name, other in against.items()
+        if (result := compared(target, table, true, kept, other))
+    ]
+    write_json(run.path / "metrics.json", metrics)
+    return replace(manifest, target=target.with_errors(true[scored], kept[scored], groups))

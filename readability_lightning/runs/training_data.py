@@ -1,0 +1,91 @@
+"""The rows that a run trains on, with their folds: split anew, or taken over from a run."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from readability_lightning.core.errors import UserError, require
+from readability_lightning.core.settings import DataSettings
+from readability_lightning.core.task import Task
+from readability_lightning.data.folds import HOLDOUT, Fold, Split, split
+from readability_lightning.data.labelled import Labelled, read_labelled
+from readability_lightning.runs.folder import Run
+from readability_lightning.runs.indexes import load_indexes
+
+MOVED = "If its data has moved, name the new place with --data.path."
+
+
+@dataclass(frozen=True)
+class TrainingData(Labelled):
+    task: Task
+    split: Split
+
+    @classmethod
+    def read(cls, task: Task, settings: DataSettings, out: Run) -> "TrainingData":
+        """Read the table that the settings name, and split it for the run `out`."""
+        return cls.of(task, read_labelled(task, settings), settings, out)
+
+    @classmethod
+    def of(cls, task: Task, rows: Labelled, settings: DataSettings, out: Run) -> "TrainingData":
+        """Split rows that are in memory. If `out` was started on these rows, its split is taken over."""
+        # A repeated command's settings are compared with the run's, but a folds file only through its folds.
+        if out.started and not settings.folds_file and out.manifest.data_hash == rows.corpus.fingerprint():
+            data = cls(**vars(rows), task=task, split=_split_of(out))
+        else:
+            data = cls(**vars(rows), task=task, split=split(rows.corpus, rows.target.strata(rows.true), settings))
+        data.check_fold("--data.fold", settings.fold)
+        return data
+
+    @classmethod
+    def of_parent(cls, task: Task, parent: Run, settings: DataSettings) -> "TrainingData":
+        """The very rows and folds that a finished run was trained on."""
+        return cls(**vars(reread(task, parent, settings)), task=task, split=_split_of(parent))
+
+    @property
+    def folds(self) -> np.ndarray:
+        """(N,) each row's fold."""
+        return self.split.folds
+
+    @property
+    def every_fold(self) -> list[Fold]:
+        return list(range(self.folds.max() + 1))
+
+    @property
+    def ids(self) -> np.ndarray:
+        return self.corpus.units["id"].to_numpy()
+
+    @property
+    def document_count(self) -> int:
+        """The number of documents outside the hold-out."""
+        return len(self.corpus.take(self.folds != HOLDOUT).documents())
+
+    def check_fold(self, option: str, fold: Fold | None) -> None:
+        every = self.every_fold
+        require(fold in (None, "all", *every), f"{option} is {fold}, but the folds are 0 to {every[-1]}.")
+
+    def folds_table(self) -> pd.DataFrame:
+        """What folds.csv holds."""
+        table = pd.DataFrame({self.task.id_column: self.ids, "fold": self.folds, "text_hash": self.corpus.text_hashes})
+        if any(self.kinds):
+            table["type"] = self.corpus.kinds
+        return table.assign(group=self.split.groups)
+
+
+def reread(task: Task, run: Run, settings: DataSettings) -> Labelled:
+    """Read a run's training table again, and check that it has not changed."""
+    try:
+        rows = read_labelled(task, settings, run.target)
+    except UserError as error:
+        raise UserError(f"{error}\nThis is the table that {run.path} was trained on. {MOVED}") from None
+    require(
+        rows.corpus.fingerprint() == run.manifest.data_hash,
+        f"{rows.corpus.source} is not the data that {run.path} was trained on: it has changed, or is read with "
+        f"other columns.\n{MOVED}",
+    )
+    return rows
+
+
+def _split_of(run: Run) -> Split:
+    table = run.folds
+    return Split(table["fold"].to_numpy(), table["group"].to_numpy(), load_indexes(run.path))

@@ -1,0 +1,1 @@
+"""Plots and progress bars, which training, scoring and reports share."""
