@@ -9,11 +9,13 @@ if TYPE_CHECKING:
     from readability_lightning.kinds import load as load
     from readability_lightning.runs.folder import Run as Run
     from readability_lightning.workflows.blend import blend as blend
+    from readability_lightning.workflows.compare import compare as compare
     from readability_lightning.workflows.cv import cross_validate as cross_validate
     from readability_lightning.workflows.distill import distill as distill
     from readability_lightning.workflows.download import download as download
     from readability_lightning.workflows.evaluate import evaluate as evaluate
     from readability_lightning.workflows.export import export as export
+    from readability_lightning.workflows.features import features as features
     from readability_lightning.workflows.fit import fit as fit
     from readability_lightning.workflows.inspect import inspect as inspect
     from readability_lightning.workflows.pipeline import pipeline as pipeline
@@ -33,6 +35,8 @@ _HOMES = {
     "distill": "workflows.distill",
     "download": "workflows.download",
     "export": "workflows.export",
+    "features": "workflows.features",
+    "compare": "workflows.compare",
     "inspect": "workflows.inspect",
     "report": "workflows.report",
     "evaluate": "workflows.evaluate",

@@ -91,6 +91,8 @@ def test_help_lists_commands_without_importing_torch():
         (["score"], "Kaggle's columns"),
         (["evaluate"], "--json"),
         (["probe"], "--model.backbone"),
+        (["features"], "--data.group_column"),
+        (["compare"], "Rank runs"),
         (["pretrain"], "--objective"),
         (["pseudo-label", "runs/a"], "--pool_epochs"),
         (["distill"], "beside the training texts"),

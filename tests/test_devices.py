@@ -146,7 +146,7 @@ import_xgboost()
 """
     ((out, error),) = finish(start("-c", script), status=1)
     assert out == "imported\n"
-    assert "UserError: A stack needs XGBoost" in error
+    assert "UserError: Stacks and `features` need XGBoost" in error
     assert "brew install libomp" in error
 
 

@@ -14,7 +14,7 @@ _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
     [
         "readability_lightning.workflows.cv",
-        "readability_lightning.config.parser",
+        "readability_lightning.config.lightning_cli",
         "transformers.models.bert.modeling_bert",
     ]
 )

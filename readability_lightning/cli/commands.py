@@ -78,7 +78,7 @@ def measure(name: str, args: list[str]) -> None:
     if as_json:
         print(json.dumps(result, indent=2))
     else:
-        {"evaluate": display.evaluation, "inspect": inspection.show}[name](result)
+        {"evaluate": display.evaluation, "compare": display.ranking, "inspect": inspection.show}[name](result)
 
 
 def _workflow(name: str) -> Any:

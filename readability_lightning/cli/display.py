@@ -79,7 +79,7 @@ def _scores(run: Run) -> None:
         print("Its 95% interval is {:.4f} to {:.4f}.".format(*metrics["interval_95"]))
     if "baseline" in metrics:
         print(f"Always guessing the training mean scores {metrics['baseline']:.4f}.")
-        advice = "Add texts, raise --trainer.max_epochs, or try `probe`."
+        advice = "Add texts, or try another of `features`, `probe` and `cv`, the last with more --trainer.max_epochs."
         if run.learnt_nothing:
             print(f"{run.learnt_nothing.capitalize()}.\nCheck that the ratings belong to these texts. {advice}")
         elif metrics[name] > 0.9 * metrics["baseline"]:
@@ -95,6 +95,33 @@ def _comparisons(run: Run) -> None:
         for other in metrics["against"]:
             low, high = other["gain_95"]
             print(f"{other[name]:>10.4f}{other['gain']:>+9.4f}  {low:+.4f} to {high:+.4f}  {printable(other['name'])}")
+
+
+def ranking(result: dict[str, Any]) -> None:
+    name, rows = result["metric"], []
+    for place, run in enumerate(result["runs"]):
+        seconds, speed = run["training_seconds"], run["texts_per_second"]
+        behind = "{:.4f} ({:+.4f} to {:+.4f})".format(run["behind_best"], *run["behind_best_95"])
+        rows.append(
+            {
+                "run": printable(run["run"]),
+                "kind": run["kind"],
+                name: "{:.4f} ({:.4f} to {:.4f})".format(run[name], *run["interval_95"]),
+                "behind the best": behind if place else "",
+                "training": ""
+                if seconds is None
+                else f"{seconds:.0f} s"
+                if seconds < 120
+                else f"{seconds / 60:.0f} min",
+                "texts a second": "" if speed is None else f"{speed:.0f}" if speed >= 10 else f"{speed:.2g}",
+            }
+        )
+    print(pd.DataFrame(rows).to_string(index=False))
+    print(
+        f"\nOut of fold, on the {result['rows']:,} rows that every run validated, with 95% intervals. Lower is better."
+    )
+    if len(rows) > 1:
+        print("If the interval of a gap to the best includes 0, the gap cannot be told from chance.")
 
 
 def evaluation(metrics: dict[str, Any]) -> None:

@@ -1,69 +1,61 @@
-"""The LightningCLI, which is the one parser of training settings."""
+"""The arguments of a command that takes a recipe, and how their parsed values become one. This needs no torch."""
 
 from argparse import ArgumentError
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from typing import Any
 
 import yaml
-from jsonargparse import set_parsing_settings
-from lightning.pytorch import Trainer
-from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
+from jsonargparse import ArgumentParser, Namespace, set_parsing_settings
 
 from readability_lightning.core.errors import UserError
 from readability_lightning.core.recipe import Recipe, sections
 from readability_lightning.core.task import Task
-from readability_lightning.core.training_settings import TrainerSettings
-from readability_lightning.training.trainer import quieten_libraries
 
 
-class RecipeCLI(LightningCLI):
-    """Parses and checks every setting but builds no model, since the data decides the model's shape."""
+@dataclass(frozen=True)
+class Grammar:
+    """All of a command's arguments but `--config` and the `trainer` section, which the parser itself adds."""
 
-    def __init__(self, command: str, usage: str, task: Task | None, options: type, args: list[str]) -> None:
-        """Without a task, only `--help` is of use. `options` is the dataclass of the command's own options."""
-        quieten_libraries()
+    command: str
+    task: Task | None
+    """Without a task, only `--help` is of use."""
+    options: Any
+    """The dataclass of the command's own options."""
+
+    def parser_kwargs(self) -> dict[str, Any]:
+        names = {"prog": f"readability-lightning {self.command}", "usage": f"%(prog)s {self.options.USAGE}"}
+        return names | {"description": None, "exit_on_error": False}
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
         set_parsing_settings(docstring_parse_attribute_docstrings=True)
-        self._task, self._options = task, options
-        super().__init__(
-            args=args,
-            run=False,
-            save_config_callback=None,
-            auto_configure_optimizers=False,
-            load_from_checkpoint_support=False,
-            parser_kwargs={
-                "prog": f"readability-lightning {command}",
-                "usage": f"%(prog)s {usage}",
-                "description": None,
-                "exit_on_error": False,
-            },
-        )
-
-    def add_default_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
-        parser.add_class_arguments(self._options, as_group=False, instantiate=False)
+        parser.add_class_arguments(self.options, as_group=False, instantiate=False)
         parser.add_argument("--task", type=str, help="The task. Each shipped config names its own.")
         parser.add_argument("--seed_everything", type=int, default=0, help="Seed of the head, batches and dropout.")
-
-    def add_core_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
-        for name, section in sections(self._task).items():
+        for name, section in sections(self.task).items():
             parser.add_class_arguments(section, name, instantiate=False)
-        parser.add_lightning_class_args(Trainer, "trainer")
-        parser.set_defaults({f"trainer.{key}": value for key, value in TrainerSettings().to_config().items()})
 
-    def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
+    def parse(self, parser: ArgumentParser, args: list[str]) -> tuple[Namespace, dict[str, Any]]:
+        """The parsed values, and the same as a config file would hold them."""
         try:
-            self.config = parser.parse_args(args)
+            parsed = parser.parse_args(args)
         except ArgumentError as error:
             raise UserError(f"{error}\nSee the settings with --help.") from None
-        assert self._task is not None
-        given = yaml.safe_load(parser.dump(self.config, skip_unset=False))
-        trainer = {
-            key: value for key, value in given["trainer"].items() if value != parser.get_default(f"trainer.{key}")
-        }
+        return parsed, yaml.safe_load(parser.dump(parsed, skip_unset=False))
+
+    def build(self, parsed: Namespace, config: dict[str, Any]) -> tuple[Recipe, Any]:
+        """The recipe and the options."""
+        assert self.task is not None
+        trainer = config["trainer"]
         if str(trainer.get("devices")).isdigit():  # a count is text on the command line but a number in a file
             trainer["devices"] = int(trainer["devices"])
-        # Here, and not later, since LightningCLI goes on to use the seed, which the recipe checks.
-        self.recipe = Recipe.from_config(self._task, given | {"trainer": trainer})
-        self.options = self._options(**{field.name: self.config[field.name] for field in fields(self._options)})
+        recipe = Recipe.from_config(self.task, config)
+        return recipe, self.options(**{field.name: parsed[field.name] for field in fields(self.options)})
 
-    def instantiate_classes(self) -> None:
-        """Nothing: the process that trains a fold builds its Trainer from the recipe."""
+
+def parse_without_torch(grammar: Grammar, args: list[str]) -> tuple[Recipe, Any]:
+    """For a command that trains no network. It accepts a `trainer` section, so that every config suits it."""
+    parser = ArgumentParser(**grammar.parser_kwargs())
+    parser.add_argument("-c", "--config", action="config", help="A config's name or path. Later ones win.")
+    grammar.add_arguments(parser)
+    parser.add_argument("--trainer", type=dict[str, Any], default={}, help="Only enable_progress_bar has an effect.")
+    return grammar.build(*grammar.parse(parser, args))

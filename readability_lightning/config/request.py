@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, TypeVar
 
 from readability_lightning.config.files import find_config, read_config, shipped_configs
+from readability_lightning.config.parser import Grammar, parse_without_torch
 from readability_lightning.core.errors import UserError, require, some
 from readability_lightning.core.recipe import Recipe
 from readability_lightning.core.task import Task
@@ -26,6 +27,7 @@ class Options:
     """A command's own options, which are no part of a recipe. A command subclasses this to add more."""
 
     USAGE: ClassVar[str] = "--config CONFIG [--section.setting VALUE ...] --out RUN"
+    NEEDS_TORCH: ClassVar[bool] = True
 
     out: str = ""
     """The folder to write or continue."""
@@ -112,12 +114,14 @@ class Request:
         task = self.task()
         if task is None and not self.wants_help:
             raise UserError(f"Choose a recipe with --config: one of {some(shipped_configs(), 20)}, or your own file.")
-        from readability_lightning.config.parser import RecipeCLI  # it imports torch
-
         configs = [find_config(config) if isinstance(config, str) else json.dumps(config) for config in self.configs]
         args = [*(f"--config={config}" for config in configs), *self.overrides]
-        cli = RecipeCLI(self.command, options.USAGE, task, options, args)
-        return cli.recipe, cli.options
+        grammar = Grammar(self.command, task, options)
+        if not options.NEEDS_TORCH:
+            return parse_without_torch(grammar, args)
+        from readability_lightning.config.lightning_cli import RecipeCLI
+
+        return RecipeCLI(grammar, args).parsed
 
 
 def _spelt(settings: Settings) -> list[str]:

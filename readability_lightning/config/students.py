@@ -51,9 +51,10 @@ def parse_student(request: Request, options: type[OptionsT], inherits: bool) -> 
 
 def inherited_config(run: Run) -> dict[str, Any]:
     """The config of the run's first network, without any class that Lightning would import and run."""
-    config = run.config
-    if "model" not in config:
-        return inherited_config(lineage.embedded(run)[0])
+    trained = _first_with_network(run)
+    if trained is None:
+        raise UserError(f"{run.path} has no network whose recipe a student could take. Name one with --config.")
+    run, config = trained, trained.config
     trainer = {
         key: value
         for key, value in config["trainer"].items()
@@ -64,3 +65,7 @@ def inherited_config(run: Run) -> dict[str, Any]:
             "These --trainer settings of %s are not taken over; repeat any you want: %s.", run.path, some(dropped)
         )
     return config | {"trainer": trainer}
+
+
+def _first_with_network(run: Run) -> Run | None:
+    return run if "model" in run.config else next(filter(None, map(_first_with_network, lineage.embedded(run))), None)

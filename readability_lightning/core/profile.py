@@ -52,19 +52,26 @@ class Profile:
     least_letters: float
     """The share of a text's characters that are letters of those scripts."""
     common_words: list[str]
-    """The most frequent of those that stand in a tenth of the texts."""
+    """The most frequent of those that stand in a tenth of the texts, and in three groups: so no one author's name."""
     least_common: float
     unlikely_pairs: dict[str, list[str]]
     """For some common words, those that hardly ever follow them."""
 
     @classmethod
-    def learn(cls, texts: Sequence[str]) -> "Profile":
+    def learn(cls, texts: Sequence[str], groups: Sequence[int] = ()) -> "Profile":
+        """`groups` has each text's, such as its author. By default, each text is a group of its own."""
+        groups = (groups or range(len(texts)))[:: len(texts) // _TEXTS + 1]
         lengths, texts = list(map(_length, texts)), texts[:: len(texts) // _TEXTS + 1]
         scripts, words = list(map(_scripts, texts)), [Counter(_words(text)) for text in texts]
         letters = sum(scripts, Counter[str]())
         used = sorted(name for name, count in letters.items() if name and count >= 0.01 * letters.total())
         spread = Counter(word for counts in words for word in counts)
-        common = [word for word, count in spread.most_common(100) if count >= max(5, len(texts) / 10)]
+        common = [
+            word
+            for word, count in spread.most_common(100)
+            if count >= max(5, len(texts) / 10)
+            and len({group for group, counts in zip(groups, words, strict=True) if word in counts}) >= 3
+        ]
         return cls(
             least_length=float(np.quantile(lengths, 0.01)),
             most_length=float(np.quantile(lengths, 0.99)),

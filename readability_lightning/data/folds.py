@@ -112,13 +112,16 @@ def halves(groups: np.ndarray) -> np.ndarray:
     return np.unique(groups, return_inverse=True)[1] % 2 == 1
 
 
-def inner_splits(groups: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Rows to fit on and rows to check on, for tuning within a fold's training rows. Many rows need one split."""
+def inner_splits(groups: np.ndarray, every_row: bool = False) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Rows to fit on and rows to check on, for tuning within a fold's training rows.
+
+    Many rows need only one split, unless `every_row` is to be checked.
+    """
     distinct, groups = np.unique(groups, return_inverse=True)
     require(len(distinct) > 1, "A fold has only one group to train on. Use more data, or more folds.")
     count = min(5, len(distinct))
     parts = np.random.default_rng(0).permutation(len(distinct))[groups] % count
-    used = range(min(count, math.ceil(10_000 / len(groups))))
+    used = range(count if every_row else min(count, math.ceil(10_000 / len(groups))))
     return [(np.flatnonzero(parts != part), np.flatnonzero(parts == part)) for part in used]
 
 

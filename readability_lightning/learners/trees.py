@@ -25,8 +25,9 @@ def import_xgboost() -> Any:
         import xgboost
     except ValueError as error:  # XGBoostError is one, and cannot be imported either
         raise UserError(
-            f"A stack needs XGBoost, which does not load: {first_line(error)}\nInstall the OpenMP runtime: "
-            "`brew install libomp` on macOS, libgomp on Linux, or the Visual C++ Redistributable on Windows."
+            f"Stacks and `features` need XGBoost, which does not load: {first_line(error)}\n"
+            "Install the OpenMP runtime: `brew install libomp` on macOS, libgomp on Linux, "
+            "or the Visual C++ Redistributable on Windows."
         ) from None
     return xgboost
 
@@ -50,7 +51,13 @@ class Trees:
 
     @classmethod
     def fit(
-        cls, target: Target, features: pd.DataFrame, values: np.ndarray, true: np.ndarray, groups: np.ndarray
+        cls,
+        target: Target,
+        features: pd.DataFrame,
+        values: np.ndarray,
+        true: np.ndarray,
+        groups: np.ndarray,
+        settings: dict[str, Any] = PUBLISHED,
     ) -> "Trees":
         """Early stopping on splits of these same rows gives the number of rounds; then all of them train."""
 
@@ -58,7 +65,7 @@ class Trees:
             cases, labels, weights = target.cases(true[rows])
             return _matrix(target, features.iloc[rows[cases]], values[rows[cases]], label=labels, weight=weights)
 
-        xgboost, settings = import_xgboost(), PUBLISHED | target.xgboost_objective | _threads()
+        xgboost, settings = import_xgboost(), settings | target.xgboost_objective | _threads()
         stopping: dict[str, Any] = {"early_stopping_rounds": PATIENCE, "verbose_eval": False}
         best = [
             xgboost.train(

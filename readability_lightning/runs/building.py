@@ -1,8 +1,9 @@
 """A run's life: `building` claims its folder, locks it, says what is left to do, and seals it."""
 
 import shutil
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 
@@ -93,11 +94,26 @@ def building(plan: Plan, *, shared: bool = False, seals: bool = True) -> Iterato
         else:
             _start(plan)
     with nullcontext() if shared or run.finished else working_on(run.path):
-        yield (work := Work(run, plan.manifest))
+        with _timed(run) if seals else nullcontext():
+            yield (work := Work(run, plan.manifest))
         if seals:
             with run_lock(run):
                 if not run.finished and (manifest := plan.conclude(work.manifest)):
                     _seal(run, manifest)
+
+
+@contextmanager
+def _timed(run: Run) -> Iterator[None]:
+    """Add the block's time to an unfinished run's, however the block ends."""
+    started = time.monotonic()
+    try:
+        yield
+    finally:
+        if run.plan_file.exists():
+            with suppress(OSError), run_lock(run):  # on a full disk, the error to report is the block's own
+                if not run.finished:
+                    seconds = round((run.manifest.seconds or 0) + time.monotonic() - started, 2)
+                    write_json(run.plan_file, run.manifest_as_written | {"seconds": seconds})
 
 
 def _start(plan: Plan) -> None:
@@ -111,7 +127,8 @@ def _start(plan: Plan) -> None:
 
 def _seal(run: Run, manifest: Manifest) -> None:
     """Write run.json, which makes the run finished."""
-    sealed = replace(manifest, versions={name: version(name) for name in LIBRARIES}, checksums=checksums(run))
+    versions = {name: version(name) for name in LIBRARIES}
+    sealed = replace(manifest, seconds=run.manifest.seconds, versions=versions, checksums=checksums(run))
     sync_folder(run.path)
     write_json(run.manifest_file, sealed.to_json())
     run.plan_file.unlink()

@@ -53,6 +53,13 @@ def describe(parents: Sequence[Run]) -> list[Parent]:
     return [Parent(str(parent.path), digest(parent)) for parent in parents]
 
 
+def ancestor_seconds(parents: Sequence[Run]) -> dict[str, float | None]:
+    seconds: dict[str, float | None] = {}
+    for parent in parents:
+        seconds |= parent.manifest.ancestor_seconds | {digest(parent): parent.manifest.seconds}
+    return seconds
+
+
 def backbone_weights(backbone: str) -> dict[str, object]:
     """For a manifest's `stage`. It identifies a backbone that `pretrain` wrote, which may later be replaced."""
     run = Run(Path(backbone))

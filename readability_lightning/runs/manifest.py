@@ -69,6 +69,10 @@ class Manifest:
     textless: list[str] = field(default_factory=list)
     """Ids of those left out for want of a text."""
     check: ExportCheck | None = None
+    seconds: float | None = None
+    """The wall-clock time of this run's own work, over all attempts that were not killed outright."""
+    ancestor_seconds: dict[str, float | None] = field(default_factory=dict)
+    """The same for each run that it was built on, directly or not, by digest."""
     versions: dict[str, str] = field(default_factory=dict)
     checksums: dict[str, str] = field(default_factory=dict)
     """The SHA-256 of each file, by its path in the run."""
@@ -76,6 +80,12 @@ class Manifest:
     def baseline(self, fold: Fold) -> list[float]:
         """The guess that this fold's model must beat: the mean of its own training rows, or else of the run's."""
         return self.fold_means.get(str(fold), self.training_mean)
+
+    @property
+    def total_seconds(self) -> float | None:
+        """With all its ancestors, each counted once. None if one of them recorded no time."""
+        parts = [self.seconds, *self.ancestor_seconds.values()]
+        return None if None in parts else sum(filter(None, parts))
 
     def to_json(self) -> dict[str, object]:
         content: dict[str, object] = msgspec.to_builtins(self)

@@ -1,11 +1,13 @@
 """Setting one run's out-of-fold predictions beside another's."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from readability_lightning.core.bootstrap import gain
+from readability_lightning.core.errors import require, some
 from readability_lightning.core.targets import Target
 from readability_lightning.runs.folder import Run
 
@@ -21,6 +23,27 @@ def aligned(run: Run, rows: pd.DataFrame, columns: list[str]) -> np.ndarray:
 def other_labels(run: Run, rows: pd.DataFrame, true: np.ndarray, target: Target) -> bool:
     """Whether the run has any of these rows with a label other than `true`."""
     return bool((np.abs(aligned(run, rows, target.true_columns) - true) > 1e-6).any())
+
+
+def side_by_side(runs: Sequence[Run]) -> tuple[Target, np.ndarray, np.ndarray]:
+    """For the first run's rows: its target, the labels (N, K), and each run's predictions (runs, N, K), or NaN.
+
+    Runs of different tasks, classes or labels are refused.
+    """
+    first, target, table = runs[0], runs[0].target, runs[0].folds
+    true = aligned(first, table, target.true_columns)
+    for run in runs[1:]:
+        tasks, columns = (first.manifest.task, run.manifest.task), run.target.columns
+        require(tasks[0] == tasks[1], f"{first.path} is a {tasks[0]} run, but {run.path} is a {tasks[1]} run.")
+        require(
+            columns == target.columns,
+            f"{first.path} predicts {some(target.columns, 20)}, but {run.path} predicts {some(columns, 20)}.",
+        )
+        require(
+            not other_labels(run, table, true, target),
+            f"{first.path} and {run.path} have different labels for the same rows. Name runs of one target.",
+        )
+    return target, true, np.stack([run.target.bounded(aligned(run, table, target.columns)) for run in runs])
 
 
 def compared(target: Target, table: pd.DataFrame, true: np.ndarray, own: np.ndarray, other: Run) -> dict[str, Any]:

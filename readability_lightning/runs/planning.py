@@ -48,6 +48,7 @@ def plan_folds(
         data_hash=data.corpus.fingerprint(),
         folds_hash=hashlib.sha256(data.folds.astype("<i8").tobytes()).hexdigest(),
         parents=lineage.describe(parents),
+        ancestor_seconds=lineage.ancestor_seconds(parents),
         stage=dict(stage or {}),
         details=msgspec.to_builtins(details or {}),
     )

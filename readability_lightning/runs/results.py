@@ -26,12 +26,14 @@ def conclude_folds(run: Run, data: Labelled, against: Mapping[str, Run], manifes
     folds = run.folds["fold"].to_numpy()
     trained = np.any([training_rows(folds, fold) for fold in run.models], axis=0)
     corpus, true = data.corpus.take(trained), data.true[trained]
+    documents = corpus.documents()
+    groups = run.folds["group"].to_numpy()[trained][[rows[0] for rows in documents.values()]]
     manifest = replace(
         manifest,
         target=data.target.with_training(true),
         training_mean=true.mean(0).tolist(),
         fold_means={str(k): data.true[training_rows(folds, k)].mean(0).tolist() for k in run.numbered_folds},
-        profile=Profile.learn([corpus.texts[document] for document in corpus.documents()]),
+        profile=Profile.learn([corpus.texts[document] for document in documents], groups.tolist()),
         unlabelled=data.unlabelled,
         textless=data.textless,
     )

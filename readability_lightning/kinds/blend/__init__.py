@@ -32,6 +32,7 @@ class BlendScorer(Scorer):
     def _used(self, folds: Sequence[Fold]) -> tuple[list[Scorer], np.ndarray]:
         """The parents that have a weight in any of these folds, and their weights (folds, parents)."""
         weights = np.array([self._weights[str(fold)] for fold in folds])
+        self.import_libraries()  # on macOS, torch crashes if one parent has loaded XGBoost before another needs it
         used = np.flatnonzero(weights.any(0))
         return [self.parents[index] for index in used.tolist()], weights[:, used]
 

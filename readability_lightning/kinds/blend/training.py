@@ -18,7 +18,7 @@ from readability_lightning.runs import lineage
 from readability_lightning.runs.building import Plan, building
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.manifest import FORMAT
-from readability_lightning.runs.out_of_fold import aligned, other_labels
+from readability_lightning.runs.out_of_fold import side_by_side
 from readability_lightning.runs.results import write_results
 from readability_lightning.tasks import get_task
 
@@ -36,8 +36,7 @@ def train(
     trials: int = 40,
 ) -> Run:
     """The options are those of `rl.blend`."""
-    first, target = parents[0], _shared_target(parents)
-    true, predicted = _out_of_fold(parents, target)
+    first, (target, true, predicted) = parents[0], side_by_side(parents)
     folds, scored = first.folds["fold"].to_numpy(), ~np.isnan(predicted).any((0, 2))
     shared = [fold for fold in first.models if all(fold in parent.models for parent in parents)]
     other_splits = _with_other_splits(parents)
@@ -79,36 +78,13 @@ def _plan(parents: list[Run], out: Run, models: list[Fold], stage: dict[str, obj
         parents=lineage.describe(parents),
         stage=stage,
         details={},
+        seconds=None,
+        ancestor_seconds=lineage.ancestor_seconds(parents),
         checksums={},
     )
     config = {"task": manifest.task, "data": first.config["data"]}
     tables = {"folds": first.folds, "inherited": lineage.inherited(parents)}
     return Plan(out, get_task(manifest.task), manifest, config, tables, lineage.inherited_indexes(parents))
-
-
-def _shared_target(parents: list[Run]) -> Target:
-    first, target = parents[0], parents[0].target
-    for parent in parents[1:]:
-        tasks = first.manifest.task, parent.manifest.task
-        require(tasks[0] == tasks[1], f"{first.path} is a {tasks[0]} run, but {parent.path} is a {tasks[1]} run.")
-        columns = parent.target.columns
-        require(
-            columns == target.columns,
-            f"{first.path} predicts {some(target.columns, 20)}, but {parent.path} predicts {some(columns, 20)}.",
-        )
-    return target
-
-
-def _out_of_fold(parents: list[Run], target: Target) -> tuple[np.ndarray, np.ndarray]:
-    """The labels (N, K) and each run's predictions (runs, N, K) for the first run's rows, or NaN."""
-    first, table = parents[0], parents[0].folds
-    true = aligned(first, table, target.true_columns)
-    for parent in parents[1:]:
-        require(
-            not other_labels(parent, table, true, target),
-            f"{first.path} and {parent.path} have different labels for the same rows. Blend runs of one target.",
-        )
-    return true, np.stack([parent.target.bounded(aligned(parent, table, target.columns)) for parent in parents])
 
 
 def _with_other_splits(parents: list[Run]) -> list[Run]:

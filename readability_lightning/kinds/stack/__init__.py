@@ -11,14 +11,12 @@ from readability_lightning.data.folds import Fold
 from readability_lightning.kinds import Kind, load_parents
 from readability_lightning.learners.trees import Trees
 from readability_lightning.runs.folder import Run
-from readability_lightning.runs.stored import read_rows
+from readability_lightning.runs.importances import importances_table
 from readability_lightning.scoring.runtime import Runtime
 from readability_lightning.scoring.scorer import NetworkToExport, Outputs, Scorer
 
 TREES = "trees.json"
 """The file in each fold."""
-IMPORTANCES = "importances.csv"
-REPORTED_FEATURES = 12
 
 
 @dataclass(frozen=True)
@@ -82,7 +80,7 @@ class StackKind(Kind):
         return StackScorer(run, load_parents(run, runtime)[0])
 
     def tables(self, run: Run) -> dict[str, list[dict[str, object]]]:
-        return {"Feature importances": read_rows(run.path / IMPORTANCES)[:REPORTED_FEATURES].to_dict("records")}
+        return importances_table(run)
 
 
 KINDS = [StackKind()]

@@ -4,17 +4,17 @@ from dataclasses import asdict
 from functools import partial
 
 import numpy as np
-import pandas as pd
 
 from readability_lightning.core.errors import require
 from readability_lightning.core.settings import DataSettings
 from readability_lightning.data.folds import Fold
-from readability_lightning.kinds.stack import IMPORTANCES, TREES, StackDetails, StackKind
+from readability_lightning.kinds.stack import TREES, StackDetails, StackKind
 from readability_lightning.learners.trees import Trees
 from readability_lightning.runs import lineage
-from readability_lightning.runs.atomic import replacing, write_csv
+from readability_lightning.runs.atomic import replacing
 from readability_lightning.runs.building import Work, building
 from readability_lightning.runs.folder import Run
+from readability_lightning.runs.importances import write_importances
 from readability_lightning.runs.out_of_fold import aligned
 from readability_lightning.runs.planning import plan_folds
 from readability_lightning.runs.training_data import TrainingData
@@ -83,6 +83,5 @@ def _fit_trees(work: Work, parent: Scorer, data: TrainingData) -> None:
             draft.write_bytes(trees.booster.save_raw("json"))
         predicted = trees.predict(features[~fit], values[~fit])
         work.finish_fold(fold, ids[~fit], predicted, rounds=trees.booster.num_boosted_rounds())
-    gains = np.sum([Trees.load(target, run.fold(fold).path / TREES).gains() for fold in run.models], axis=0)
-    importances = pd.DataFrame({"feature": features.columns, "share_of_gain": gains / (gains.sum() or 1)})
-    write_csv(run.path / IMPORTANCES, importances.sort_values("share_of_gain", ascending=False, kind="stable"))
+    gains = [Trees.load(target, run.fold(fold).path / TREES).gains() for fold in run.models]
+    write_importances(run, list(features), gains)

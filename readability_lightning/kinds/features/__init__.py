@@ -1,0 +1,103 @@
+"""The kind `features`: a model on counts and n-grams in each fold. It needs no backbone and no torch."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from readability_lightning.core.corpus import Corpus
+from readability_lightning.core.errors import some
+from readability_lightning.data.folds import Fold
+from readability_lightning.kinds import Kind
+from readability_lightning.runs.folder import Run
+from readability_lightning.runs.importances import importances_table
+from readability_lightning.scoring.runtime import Runtime
+from readability_lightning.scoring.scorer import NetworkToExport, Outputs, Scorer
+
+if TYPE_CHECKING:  # they import SciPy, which other kinds' exports do without
+    from readability_lightning.kinds.features.inputs import Encoder
+    from readability_lightning.kinds.features.model import Model
+
+VOCABULARY = "vocabulary.safetensors"
+"""The file that all folds share."""
+LINEAR, TREES = "linear.safetensors", "trees.json"
+"""The files in each fold."""
+
+
+@dataclass(frozen=True)
+class FeaturesDetails:
+    language: str | None
+    """The code of the language whose word frequencies are used."""
+    row_types: list[str]
+    """Such as Claim, in the order in which the model numbers them."""
+
+
+class FeaturesScorer(Scorer):
+    packages = ("regex", "safetensors", "scipy", "xgboost", "xgboost-cpu")
+
+    @cached_property
+    def _encoder(self) -> Encoder:
+        from readability_lightning.kinds.features.inputs import Encoder
+
+        return Encoder.load(self.run.details(FeaturesDetails), self.run.path)
+
+    @cached_property
+    def _models(self) -> dict[Fold, Model]:
+        from readability_lightning.kinds.features.model import Model
+
+        self.run.verify((TREES,))
+        return {fold: Model.load(self.target, self.run.fold(fold).path) for fold in self.run.models}
+
+    def screen(self, corpus: Corpus) -> Corpus:
+        units, unknown = corpus.units.copy(), corpus.usable & (self._encoder.type_numbers(corpus) < 0)
+        units.loc[unknown, "problem"] = [f"the model knows no span type {some([k])}" for k in units["kind"][unknown]]
+        return replace(corpus, units=units)
+
+    def by_fold(self, corpus: Corpus, folds: Sequence[Fold], with_tokens: bool = False) -> list[Outputs]:
+        inputs, needed = self._encoder.encode(corpus), self.run.models if "all" in folds else folds
+        values: dict[Fold, np.ndarray] = {fold: self._models[fold].predict(inputs) for fold in needed}
+        values["all"] = np.mean(list(values.values()), axis=0)
+        return [Outputs(values[fold], self._token_summaries(corpus, values[fold], with_tokens)) for fold in folds]
+
+    def _token_summaries(self, corpus: Corpus, values: np.ndarray, wanted: bool) -> np.ndarray:
+        """This model has no tokens, so for a stack each word counts as one, with its row's prediction."""
+        if not wanted:
+            return values[:, :0]
+        sizes = np.array([max(1, len(text.split())) for text in corpus.unit_texts()])
+        return self.task.summarise_tokens(np.repeat(values, sizes, axis=0), sizes)
+
+    def by_word(self, corpus: Corpus, words: list[list[str]]) -> list[np.ndarray]:
+        """What the n-grams say of each word alone. The counts and the context say nothing about single words."""
+        ngrams = self._encoder.ngrams([word for row in words for word in row])
+        ridges = [model.ridges[0] for model in self._models.values()]
+        weight = np.mean([ridge.weight[:, : ngrams.shape[1]] for ridge in ridges], axis=0)
+        values = ngrams @ weight.T + self.run.manifest.training_mean
+        return np.split(values, np.cumsum(list(map(len, words)))[:-1])
+
+    def export(self, folder: Path, folds: Sequence[Fold]) -> Iterable[NetworkToExport]:
+        in_folds = [self.run.fold(fold).path / name for fold in self.run.models for name in (LINEAR, TREES)]
+        self.copy_files([self.run.path / VOCABULARY, *in_folds], folder)
+        return []
+
+
+class FeaturesKind(Kind):
+    name = "features"
+
+    def load(self, run: Run, runtime: Runtime) -> FeaturesScorer:
+        return FeaturesScorer(run)
+
+    def notes(self, run: Run) -> list[str]:
+        if language := run.details(FeaturesDetails).language:
+            return [f"Word frequencies are those of the language {language!r}."]
+        return ["The texts are in no language that has word frequencies, so the model uses none."]
+
+    def tables(self, run: Run) -> dict[str, list[dict[str, object]]]:
+        return importances_table(run)
+
+
+KINDS = [FeaturesKind()]
