@@ -166,6 +166,15 @@ def test_a_stopped_run_fits_only_what_is_left(counted, cli, recipe, tmp_path, mo
     assert rl.Run(tmp_path).manifest.seconds > before > 0
 
 
+def test_a_class_that_one_fold_lacks_does_not_make_the_baseline_easy_to_beat(recipe, tmp_path):
+    table = tiny.rated_spans()
+    table["discourse_effectiveness"] = np.where(table["essay_id"] == "e3", "Effective", "Adequate")
+    share = (table["essay_id"] == "e3").mean()
+    run = rl.features(recipe("discourse")[1], table, out=tmp_path)
+    assert run.metrics["baseline"] < 1.1 * share * np.log(2 * len(table)) + share
+    assert "learnt nothing" in run.learnt_nothing
+
+
 def test_it_teaches_a_student_only_with_a_recipe(counted, cli, tmp_path):
     args = ["pseudo-label", counted["readability"].path, "--pool=sample:readability/new.csv", "--out", tmp_path]
     assert "Name one with --config" in cli(*args, status=2).err

@@ -116,8 +116,8 @@ def test_pretraining_leaves_out_drafts_of_a_hold_out(drafts, recipe, tmp_path):
     held = rl.probe(recipe()[1], run.config["data"]["path"], out=tmp_path / "held", overrides={"data.holdout": 0.2})
     pd.DataFrame({"text": texts + fresh}).to_csv(tmp_path / "pool.csv", index=False)
     options = [f"--data.path={tmp_path / 'pool.csv'}", f"--data.folds_file={held.path / 'folds.csv'}"]
-    texts = pretraining.read(parsed(*recipe(), *options), "tokens")
-    assert texts == [text for text, fold in zip(texts, held.folds["fold"], strict=False) if fold != -2] + fresh
+    kept = pretraining.read(parsed(*recipe(), *options), "tokens")
+    assert kept == [text for text, fold in zip(texts, held.folds["fold"], strict=False) if fold != -2] + fresh
 
 
 def test_a_pool_loses_drafts_of_labelled_texts(drafts):
@@ -125,4 +125,4 @@ def test_a_pool_loses_drafts_of_labelled_texts(drafts):
     scorer = rl.load(run)
     pool = scorer.read([*(text + " Read more online." for text in texts[:3]), *fresh], {})
     kept, counts = clean_pool(pool, scorer.read_given({}))
-    assert (kept.unit_texts(), counts["overlapping_documents"]) == (fresh, 3)
+    assert (kept.unit_texts(), counts.overlapping_documents) == (fresh, 3)

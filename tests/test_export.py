@@ -166,7 +166,7 @@ def test_trees_that_jump_at_a_rounding_difference_still_export(quantised, stacke
     check = rl.export(run, out=tmp_path / "export", int8=quantised).manifest.check
     assert check.network_drift < (0.05 if quantised else 1e-4)
     assert check.drift > 0.1
-    assert check.get("int8_products") == check.get("products")
+    assert check.int8_products == check.products
 
 
 @pytest.mark.parametrize("wrong", ["read_pooled", "read_tokens"])

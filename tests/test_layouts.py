@@ -116,7 +116,7 @@ def test_a_data_sets_folder_is_trained_on_but_not_scored(trained, cli, tmp_path,
     assert "'test.csv', 'train', 'train.csv'" in cli("score", trained().path, tmp_path, status=2).err
     with pytest.raises(rl.UserError, match="Name the table or subfolder"):
         rl.load(trained()).predict(tmp_path)
-    assert read_like(task, trained().config["data"], tmp_path, {}, False, "pool_data").texts == ["cat", "dog"]
+    assert read_like(task, trained().data_settings(task), tmp_path, {}, False, "pool_data").texts == ["cat", "dog"]
     assert "its train.csv is read" in caplog.text
     assert rl.evaluate(trained(), tmp_path)["rows"] == rl.inspect(tmp_path)["rows"] == 2
     write(tmp_path, {"notes.txt": "cat"})

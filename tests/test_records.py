@@ -42,6 +42,11 @@ def test_a_python_call_gives_the_recipe_of_the_command_line():
     assert (recipe.model.losses, recipe.data.text_column) == ({"rmse": 1, "qwk": 0.5}, "12")
 
 
+def test_a_config_in_memory_may_hold_any_character():
+    request = Request("fit", ["readability/cpu", {"data": {"path": '📚/é "x".csv'}}], ["--out=unused"])
+    assert request.parse(Options)[0].data.path == '📚/é "x".csv'
+
+
 def test_a_recipe_is_frozen_and_its_variants_are_checked():
     recipe = parsed("--config=readability/large")
     with pytest.raises(FrozenInstanceError):

@@ -1,6 +1,7 @@
 """Runs that released versions wrote, from tests/stored_runs/make.py, still score, measure and serve as parents."""
 
 import json
+import shutil
 import tarfile
 from pathlib import Path
 
@@ -37,6 +38,17 @@ def test_a_stored_backbone_is_whole_and_can_be_trained_on(task, release, tmp_pat
     overrides = {"model.backbone": home / "backbone"}
     run = rl.probe(home / "recipe.yaml", home / "train.csv", out=tmp_path / "probe", overrides=overrides)
     assert run.metrics[run.target.metric] < 0.5 * run.metrics["baseline"]
+
+
+def test_an_unfinished_stack_is_continued(release, tmp_path):
+    run, moved = rl.Run(shutil.copytree(release / "readability/stack", tmp_path / "stack")), release / "readability"
+    planned = ("format", "kind", "task", "models", "data_hash", "folds_hash", "parents", "stage")
+    run.plan_file.write_text(json.dumps({key: run.manifest_as_written[key] for key in planned}))
+    run.manifest_file.unlink()
+    shutil.rmtree(run.fold(1).path)
+    rl.stack(moved / "cv", out=run, data={"path": moved / "train.csv"})
+    assert run.metrics["rmse"] == pytest.approx(rl.Run(moved / "stack").metrics["rmse"], abs=0.005)
+    assert "earlier version" in rl.compare(moved / "cv")["runs"][0]["caveats"][0]
 
 
 def test_a_training_text_is_recognised_under_markup(release):

@@ -26,7 +26,7 @@ def essays():
 @cache
 def profile(kind):
     learnt = Profile.learn(texts()[::2])
-    stored = Profile(**{key: value for key, value in asdict(learnt).items() if key != "unlikely_pairs"})
+    stored = replace(learnt, unlikely_pairs={})
     return replace({"new": learnt, "stored": stored, "none": NO_PROFILE}[kind], most_length=1e9)
 
 

@@ -84,7 +84,7 @@ def _scores(run: Run) -> None:
             print(f"{run.learnt_nothing.capitalize()}.\nCheck that the ratings belong to these texts. {advice}")
         elif metrics[name] > 0.9 * metrics["baseline"]:
             print(f"This model is less than a tenth better. {advice}")
-    for note in run.target.notes():
+    for note in [*run.target.notes(), *kind_of(run).score_caveats(run)]:
         print(note)
 
 
@@ -122,6 +122,9 @@ def ranking(result: dict[str, Any]) -> None:
     )
     if len(rows) > 1:
         print("If the interval of a gap to the best includes 0, the gap cannot be told from chance.")
+    for run in result["runs"]:
+        for caveat in run["caveats"]:
+            print(f"{printable(run['run'])}: {caveat}")
 
 
 def evaluation(metrics: dict[str, Any]) -> None:

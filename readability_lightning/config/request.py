@@ -84,7 +84,7 @@ class Request:
             options |= saved_frames(options["out"], {key: options.get(key) for key in ("data", "pool")})
         given = {"data.path" if key == "data" else key: value for key, value in options.items() if value is not None}
         configs = [config] if isinstance(config, str | os.PathLike) else config
-        settings = _spelt(given | dict(overrides or {}))
+        settings = _as_arguments(given | dict(overrides or {}))
         return cls(
             command, [os.fspath(name) for name in configs], settings, None if parent is None else os.fspath(parent)
         )
@@ -99,7 +99,7 @@ class Request:
 
     def with_defaults(self, settings: Settings) -> "Request":
         """With settings that win over the configs, but not over the user's overrides."""
-        return replace(self, overrides=[*_spelt(settings), *self.overrides])
+        return replace(self, overrides=[*_as_arguments(settings), *self.overrides])
 
     def task(self) -> Task | None:
         """The task that the configs or `--task` name, if they name one."""
@@ -114,7 +114,7 @@ class Request:
         task = self.task()
         if task is None and not self.wants_help:
             raise UserError(f"Choose a recipe with --config: one of {some(shipped_configs(), 20)}, or your own file.")
-        configs = [find_config(config) if isinstance(config, str) else json.dumps(config) for config in self.configs]
+        configs = [find_config(config) if isinstance(config, str) else _as_json(config) for config in self.configs]
         args = [*(f"--config={config}" for config in configs), *self.overrides]
         grammar = Grammar(self.command, task, options)
         if not options.NEEDS_TORCH:
@@ -124,10 +124,14 @@ class Request:
         return RecipeCLI(grammar, args).parsed
 
 
-def _spelt(settings: Settings) -> list[str]:
+def _as_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)  # the parser reads YAML, which lacks JSON's escape for an emoji
+
+
+def _as_arguments(settings: Settings) -> list[str]:
     def text(key: str, value: Any) -> str:
         try:
-            return os.fspath(value) if isinstance(value, str | os.PathLike) else json.dumps(value)
+            return os.fspath(value) if isinstance(value, str | os.PathLike) else _as_json(value)
         except TypeError:
             raise UserError(f"{key} takes text, numbers, lists or dicts, not a {type(value).__name__}.") from None
 

@@ -15,9 +15,19 @@ log = logging.getLogger(__name__)
 
 BATCHING = {"fold", "batch_size", "sort_batches", "mask_rate"}
 """The `data.*` settings that a student need not share with its teacher."""
-PLAIN_TRAINER = ("max_", "min_", "limit_", "gradient_clip_", "accumulate_", "enable_", "log_", "num_sanity", "devices")
+CLASSLESS_SETTINGS = (
+    "max_",
+    "min_",
+    "limit_",
+    "gradient_clip_",
+    "accumulate_",
+    "enable_",
+    "log_",
+    "num_sanity",
+    "devices",
+)
 """The beginnings of the `trainer.*` settings that cannot name a class."""
-NAMED_TRAINER = {"auto", "cpu", "gpu", "cuda", "mps", "ddp", "32-true", "bf16-mixed", "16-mixed"}
+CLASSLESS_VALUES = {"auto", "cpu", "gpu", "cuda", "mps", "ddp", "32-true", "bf16-mixed", "16-mixed"}
 """Values of the other `trainer.*` settings that are known to name none."""
 
 
@@ -58,7 +68,7 @@ def inherited_config(run: Run) -> dict[str, Any]:
     trainer = {
         key: value
         for key, value in config["trainer"].items()
-        if key.startswith(PLAIN_TRAINER) or isinstance(value, bool) or str(value) in NAMED_TRAINER
+        if key.startswith(CLASSLESS_SETTINGS) or isinstance(value, bool) or str(value) in CLASSLESS_VALUES
     }
     if dropped := config["trainer"].keys() - trainer.keys():
         log.warning(

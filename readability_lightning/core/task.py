@@ -61,7 +61,10 @@ class Task(ABC):
 
     @abstractmethod
     def read(self, table: Table, settings: Any, labelled: bool) -> Corpus:
-        """One unit a row, and documents cleaned. A row that cannot be used keeps its place and gets a `problem`."""
+        """One unit a row, and documents cleaned. A row that cannot be used keeps its place and gets a `problem`.
+
+        Units that are spans of their document need the columns `start` and `end`.
+        """
 
     @abstractmethod
     def learn_target(self, corpus: Corpus) -> Target: ...

@@ -123,8 +123,8 @@ class TrainerSettings:
             str(self.precision) not in ("16-true", "bf16-true", "64-true", "64"),
             f"--trainer.precision {self.precision} is not supported. Use 32-true, bf16-mixed or 16-mixed.",
         )
-        accumulate = msgspec.convert(self.others.get("accumulate_grad_batches", 1), int)
-        require(accumulate >= 1, "--trainer.accumulate_grad_batches must be 1 or more.")
+        accumulate = self.others.get("accumulate_grad_batches", 1)
+        require(isinstance(accumulate, int) and accumulate >= 1, "--trainer.accumulate_grad_batches must be 1 or more.")
 
     @classmethod
     def from_config(cls, section: Mapping[str, object]) -> "TrainerSettings":
@@ -134,8 +134,8 @@ class TrainerSettings:
     def to_config(self) -> dict[str, object]:
         """Without Lightning's own defaults, which would only tie a run's config.yaml to one version of it."""
         own = {key: value for key, value in asdict(self).items() if (key, value) not in _AS_IN_LIGHTNING.items()}
-        del own["others"]
-        return own | self.others
+        others = own.pop("others")  # a deep copy, which a parser may change
+        return dict(own | others)
 
     @property
     def quiet(self) -> bool:

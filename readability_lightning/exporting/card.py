@@ -54,7 +54,7 @@ def describe_check(check: ExportCheck) -> list[str]:
             f"Its networks differ by {check.network_drift:.2%}. "
             "The rest comes from rows that this moves across a split in a tree."
         )
-    if check.products is not None:
+    if check.products:
         lines.append(f"{check.int8_products} of {check.products} matrix products are int8; the rest is float32.")
         lines += [
             f"With {share:.0%} of them it drifted by {drift:.1%}, which is too far." for share, drift in check.refused
@@ -79,7 +79,7 @@ def model_card(source: Scorer, backbones: list[str], check: ExportCheck) -> str:
     built_on = f", on {', '.join(map(_code, backbones))}" if backbones else ""
     sections = {
         f"# A {source.task.name} model": [
-            f"An ONNX export of a `{run.kind}` run of readability_lightning{built_on}. "
+            f"An export of a `{run.kind}` run of readability_lightning{built_on}. "
             f"It predicts {', '.join(map(_code, target.columns))}.",
             "```sh\npip install -r THIS_FOLDER/requirements.txt\n"
             "pip install --no-deps PATH_TO_readability_lightning    # a checkout or a wheel\n"
@@ -92,7 +92,7 @@ def model_card(source: Scorer, backbones: list[str], check: ExportCheck) -> str:
             "recognises only exact copies."
         ],
         "## Licence": [
-            "The terms of the training data and of the backbone pass to this model; check both before you share it. "
+            "The terms of the training data and of any backbone pass to this model; check both before you share it. "
             "If the data is from CommonLit (CLEAR) or Feedback Prize (PERSUADE), CC BY-NC-SA 4.0 bars commercial use."
         ],
         "## Metrics": [

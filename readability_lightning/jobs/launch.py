@@ -1,7 +1,8 @@
 """Running jobs in child processes. Each fold needs its own, since DDP starts its ranks by repeating the command line.
 
 A child's only argument is a job file, which holds the job itself, pickled, with its recipe and its rows. The file is
-in a private folder and is deleted when the child ends. No file that was found in a run is ever unpickled.
+in a private folder and is deleted when the child ends or, if the parent is killed, when the run is sealed. Only a file
+that the parent has just written is ever unpickled.
 """
 
 import os
@@ -110,6 +111,7 @@ def _run_all(jobs: Mapping[str, Job], folder: Path, at_once: int) -> dict[str, i
                 if place in running and (status := running[place][1].poll()) is not None:
                     name, child = running.pop(place)
                     child.communicate()
+                    (folder / f"{place}.job").unlink(missing_ok=True)
                     failed |= {name: status} if status else {}
                 if place not in running and waiting and not failed:
                     name, job = waiting.pop(0)

@@ -18,6 +18,7 @@ from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import require, some
 from readability_lightning.data.folds import Fold
 from readability_lightning.data.tables import PathLike
+from readability_lightning.runs import migrations
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.lineage import embedded
 from readability_lightning.scoring.runtime import FLOAT32, PRECISIONS, Runtime
@@ -39,6 +40,10 @@ class Kind(ABC):
     @abstractmethod
     def load(self, run: Run, runtime: Runtime) -> Scorer:
         """The scorer of a finished run or an export. The scorer also writes the run's part of an export."""
+
+    def score_caveats(self, run: Run) -> list[str]:
+        """What to know before trusting the run's out-of-fold score."""
+        return migrations.score_caveats(run.manifest.format)
 
     def notes(self, run: Run) -> list[str]:
         """Lines to print under the scores when the run finishes."""

@@ -15,7 +15,8 @@ from readability_lightning.data.folds import inner_splits
 if TYPE_CHECKING:
     from xgboost import Booster, DMatrix
 
-PUBLISHED = {"eta": 0.05, "max_depth": 2, "min_child_weight": 10, "colsample_bynode": 0.6}
+STACK_SETTINGS = {"eta": 0.05, "max_depth": 2, "min_child_weight": 10, "colsample_bynode": 0.6}
+"""Those of the published discourse solution."""
 MOST_ROUNDS, PATIENCE = 2000, 50
 
 
@@ -57,7 +58,7 @@ class Trees:
         values: np.ndarray,
         true: np.ndarray,
         groups: np.ndarray,
-        settings: dict[str, Any] = PUBLISHED,
+        settings: dict[str, Any] = STACK_SETTINGS,
     ) -> "Trees":
         """Early stopping on splits of these same rows gives the number of rounds; then all of them train."""
 

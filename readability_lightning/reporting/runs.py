@@ -15,7 +15,7 @@ from readability_lightning.kinds import kind_of
 from readability_lightning.reporting import plots
 from readability_lightning.reporting.pages import render
 from readability_lightning.runs.folder import Run
-from readability_lightning.runs.out_of_fold import aligned, compared, other_labels
+from readability_lightning.runs.out_of_fold import aligned, gain_over, other_labels
 from readability_lightning.visuals.plots import plots_for
 
 WORST = 10
@@ -94,7 +94,7 @@ def _difference(first: Subject, second: Subject) -> dict[str, Any]:
     target = second.target
     if first.target.columns != target.columns or other_labels(first.run, second.rows, second.true, target):
         return {}
-    if not (result := compared(target, second.rows, second.true, second.predicted, first.run)):
+    if not (result := gain_over(target, second.rows, second.true, second.predicted, first.run)):
         return {}
     low, high = result["gain_95"]
     verdict = "better" if low > 0 else "worse" if high < 0 else "cannot be told from noise"

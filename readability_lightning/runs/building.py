@@ -22,7 +22,7 @@ from readability_lightning.runs.indexes import save_indexes
 from readability_lightning.runs.lineage import checksums
 from readability_lightning.runs.manifest import Manifest
 
-LIBRARIES = ("readability-lightning", "torch", "lightning", "transformers", "tokenizers", "scikit-learn")
+LIBRARIES = ("readability-lightning", "torch", "lightning", "transformers", "tokenizers", "scikit-learn", "wordfreq")
 """A finished run records the versions of these."""
 
 
@@ -72,7 +72,8 @@ class Work:
     def finish_fold(self, fold: Fold, ids: np.ndarray, predicted: np.ndarray, **record: float) -> None:
         """Once a fold's model is saved: store its validation rows' predictions (N, K), and `record` as fold.json."""
         folder = self.run.fold(fold)
-        write_values(folder.predictions("kept"), ids, predicted, self.run.target.columns)
+        assert self.manifest.target is not None
+        write_values(folder.predictions("kept"), ids, predicted, self.manifest.target.columns)
         write_json(folder.record, record)
 
 

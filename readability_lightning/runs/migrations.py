@@ -1,5 +1,6 @@
-"""Files of earlier run formats, upgraded in memory as they are read. No other module knows an earlier format.
+"""Files of earlier run formats, upgraded in memory as they are read.
 
+Where an earlier format lacks a file that is optional today too, such as tokens.onnx, there is nothing to upgrade.
 The files themselves are never rewritten. Each function may change the dict that it is given.
 """
 
@@ -18,6 +19,13 @@ def upgrade_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
         manifest["profile"] = {"unlikely_pairs": {}} | (manifest.get("profile") or asdict(NO_PROFILE))
         manifest["textless"] = manifest.get("textless") or []
     return manifest
+
+
+def score_caveats(format_number: int) -> list[str]:
+    """What no upgrade can mend in a run's out-of-fold score."""
+    if format_number < 3:
+        return ["An earlier version may have flattered this score: by near-duplicates, or by its choice of checkpoint."]
+    return []
 
 
 def upgrade_network(network: dict[str, Any]) -> dict[str, Any]:

@@ -46,7 +46,7 @@ def side_by_side(runs: Sequence[Run]) -> tuple[Target, np.ndarray, np.ndarray]:
     return target, true, np.stack([run.target.bounded(aligned(run, table, target.columns)) for run in runs])
 
 
-def compared(target: Target, table: pd.DataFrame, true: np.ndarray, own: np.ndarray, other: Run) -> dict[str, Any]:
+def gain_over(target: Target, table: pd.DataFrame, true: np.ndarray, own: np.ndarray, other: Run) -> dict[str, Any]:
     """The other run's score and the gain over it, on the rows of `table` that both predicted. Empty without any."""
     theirs = aligned(other, table, target.columns)
     rows = ~np.isnan(own[:, 0] + theirs[:, 0])

@@ -14,7 +14,7 @@ from readability_lightning.data.labelled import Labelled
 from readability_lightning.runs.atomic import write_csv, write_json
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.manifest import Manifest
-from readability_lightning.runs.out_of_fold import compared
+from readability_lightning.runs.out_of_fold import gain_over
 from readability_lightning.runs.stored import read_json, read_rows
 
 
@@ -26,13 +26,13 @@ def conclude_folds(run: Run, data: Labelled, against: Mapping[str, Run], manifes
     folds = run.folds["fold"].to_numpy()
     trained = np.any([training_rows(folds, fold) for fold in run.models], axis=0)
     corpus, true = data.corpus.take(trained), data.true[trained]
-    documents = corpus.documents()
+    documents, guess = corpus.documents(), data.target.constant_guess
     groups = run.folds["group"].to_numpy()[trained][[rows[0] for rows in documents.values()]]
     manifest = replace(
         manifest,
         target=data.target.with_training(true),
-        training_mean=true.mean(0).tolist(),
-        fold_means={str(k): data.true[training_rows(folds, k)].mean(0).tolist() for k in run.numbered_folds},
+        training_mean=guess(true),
+        fold_means={str(k): guess(data.true[training_rows(folds, k)]) for k in run.numbered_folds},
         profile=Profile.learn([corpus.texts[document] for document in documents], groups.tolist()),
         unlabelled=data.unlabelled,
         textless=data.textless,
@@ -102,7 +102,7 @@ def write_results(
     metrics["against"] = [
         {"name": name, **result}
         for name, other in against.items()
-        if (result := compared(target, table, true, kept, other))
+        if (result := gain_over(target, table, true, kept, other))
     ]
     write_json(run.path / "metrics.json", metrics)
     return replace(manifest, target=target.with_errors(true[scored], kept[scored], groups))

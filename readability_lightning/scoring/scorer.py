@@ -155,7 +155,7 @@ class Scorer(ABC):
         return folds
 
     def without_trees(self) -> "Scorer":
-        """This scorer without any trees, whose answers jump at each split. An export is checked on the rest."""
+        """This scorer without any trees that read networks' outputs. An export is checked on the rest."""
         return self
 
     def import_libraries(self) -> None:

@@ -24,7 +24,7 @@ from readability_lightning.training.module import Learner
 from readability_lightning.training.trainer import new_trainer, training_callbacks
 
 
-def as_recorded(recipe: Recipe, run: Run, documents: int) -> Recipe:
+def pin_backbone_and_epochs(recipe: Recipe, run: Run, documents: int) -> Recipe:
     """The recipe as `run` stores it, and trains with it, on this many documents. This may ask the hub.
 
     A hub backbone is named as NAME@COMMIT, so that every fold has the same files. If the recipe leaves the epochs open

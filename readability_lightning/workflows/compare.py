@@ -12,7 +12,7 @@ import numpy as np
 from readability_lightning.core import bootstrap
 from readability_lightning.core.errors import UserError, first_line, require, some
 from readability_lightning.data.tables import PathLike
-from readability_lightning.kinds import load
+from readability_lightning.kinds import kind_of, load
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.out_of_fold import side_by_side
 from readability_lightning.runs.training_data import reread
@@ -60,6 +60,7 @@ def compare(runs: Sequence[PathLike], *, data: dict[str, Any] | None = None) -> 
                 "behind_best_95": bounds,
                 "training_seconds": opened[at].manifest.total_seconds,
                 "texts_per_second": speeds[at],
+                "caveats": kind_of(opened[at]).score_caveats(opened[at]),
             }
         )
     return {"metric": target.metric, "rows": int(shared.sum()), "runs": ranking}

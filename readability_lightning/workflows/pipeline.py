@@ -31,7 +31,7 @@ from readability_lightning.runs.folder import Run
 from readability_lightning.runs.indexes import save_indexes
 from readability_lightning.runs.training_data import TrainingData
 from readability_lightning.scoring.inputs import read_like, reading_settings, remembered_columns
-from readability_lightning.training.fitting import as_recorded
+from readability_lightning.training.fitting import pin_backbone_and_epochs
 from readability_lightning.workflows.score import score
 
 log = logging.getLogger(__name__)
@@ -175,7 +175,9 @@ def _train_member(member: Member, recipe: Recipe, data: TrainingData, options: P
         out = _announce(options, f"{member.name}-pseudo")
         teacher = lineage.open_parent(run, out)
         pool = read_pool(teacher, data, options.pool, options.pool_data)
-        recipe = as_recorded(recipe, teacher, data.document_count)  # for the teacher's commit of the backbone
+        recipe = pin_backbone_and_epochs(
+            recipe, teacher, data.document_count
+        )  # for the teacher's commit of the backbone
         run = pseudo_labelling.train(recipe, data, teacher, pool, out, rounds=member.rounds, at_once=options.jobs)
     if member.stack:
         out = _announce(options, f"{member.name}-stack")

@@ -78,6 +78,10 @@ class Target(ABC):
     def fit_linear(self, inputs: np.ndarray, true: np.ndarray, penalty: float) -> tuple[np.ndarray, np.ndarray]:
         """Weights (K, D) and biases (K,) of the margin, fitted to centred inputs (N, D) with an L2 penalty."""
 
+    def constant_guess(self, true: np.ndarray) -> list[float]:
+        """(K,) the best prediction that ignores the text, given the training labels. A model must beat it."""
+        return list(true.mean(0).tolist())
+
     def with_training(self, true: np.ndarray) -> Self:
         """This target, having learnt from the training labels whatever `table` needs."""
         return self

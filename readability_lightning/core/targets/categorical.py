@@ -121,6 +121,11 @@ class Categorical(Target):
         missing = count - len(model.coef_)  # of two classes, scikit-learn models only the second
         return np.pad(model.coef_, [(missing, 0), (0, 0)]), np.pad(model.intercept_, (missing, 0))
 
+    def constant_guess(self, true: np.ndarray) -> list[float]:
+        """A class that the rows lack counts as half a row. At probability 0, any model would seem to beat the guess."""
+        counts = np.where(true.any(0), true.sum(0), 0.5)
+        return list((counts / counts.sum()).tolist())
+
     def table(self, predicted: np.ndarray) -> pd.DataFrame:
         label = np.where(np.isnan(predicted[:, 0]), "", np.array(self.classes)[predicted.argmax(1)])
         return pd.DataFrame(predicted, columns=self.classes).assign(label=label)

@@ -76,7 +76,8 @@ class FeaturesScorer(Scorer):
         ngrams = self._encoder.ngrams([word for row in words for word in row])
         ridges = [model.ridges[0] for model in self._models.values()]
         weight = np.mean([ridge.weight[:, : ngrams.shape[1]] for ridge in ridges], axis=0)
-        values = ngrams @ weight.T + self.run.manifest.training_mean
+        idf = self._encoder.vocabulary(0).idf  # within a text, a word counts by it
+        values = ngrams @ (weight * idf / idf.max(initial=1)).T + self.run.manifest.training_mean
         return np.split(values, np.cumsum(list(map(len, words)))[:-1])
 
     def export(self, folder: Path, folds: Sequence[Fold]) -> Iterable[NetworkToExport]:

@@ -9,7 +9,7 @@ from readability_lightning.runs.folder import Run
 from readability_lightning.runs.lineage import backbone_weights
 from readability_lightning.runs.planning import plan_folds
 from readability_lightning.runs.training_data import TrainingData
-from readability_lightning.training.fitting import as_recorded
+from readability_lightning.training.fitting import pin_backbone_and_epochs
 from readability_lightning.training.fold import FoldJob, check_trainable
 from readability_lightning.training.trainer import bare_trainer
 
@@ -35,7 +35,7 @@ def train_here(recipe: Recipe, data: TrainingData, out: Run, models: list[Fold],
 
 
 def _prepare(recipe: Recipe, data: TrainingData, out: Run, models: list[Fold]) -> tuple[Recipe, Plan]:
-    recipe = as_recorded(recipe, out, data.document_count)
+    recipe = pin_backbone_and_epochs(recipe, out, data.document_count)
     stage = backbone_weights(recipe.model.backbone)
     plan = plan_folds(NetworkKind.name, out, recipe.to_config(), data, models, stage=stage)
     if not out.started:

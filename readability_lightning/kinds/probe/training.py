@@ -20,7 +20,7 @@ from readability_lightning.runs.folder import Run
 from readability_lightning.runs.lineage import backbone_weights
 from readability_lightning.runs.planning import plan_folds
 from readability_lightning.runs.training_data import TrainingData
-from readability_lightning.training.fitting import as_recorded
+from readability_lightning.training.fitting import pin_backbone_and_epochs
 from readability_lightning.training.fold import build_network
 from readability_lightning.training.trainer import bare_trainer
 from readability_lightning.visuals.progress import progress_bar
@@ -30,7 +30,7 @@ CHUNK = 256
 
 
 def train(recipe: Recipe, data: TrainingData, out: Run) -> Run:
-    recipe, saved = as_recorded(recipe, out, data.document_count), out.path / ENCODER
+    recipe, saved = pin_backbone_and_epochs(recipe, out, data.document_count), out.path / ENCODER
     stage = backbone_weights(recipe.model.backbone)
     plan = plan_folds(ProbeKind.name, out, recipe.to_config(), data, data.every_fold, stage=stage)
 

@@ -22,10 +22,9 @@ class PseudoLabelKind(NetworkKind):
 class DistillKind(NetworkKind):
     name = "distill"
 
-    def notes(self, run: Run) -> list[str]:
-        if not run.metrics["rows"]:
-            return []
-        return ["This is the score of a twin, taught by that fold's teacher alone. New texts go to the full student."]
+    def score_caveats(self, run: Run) -> list[str]:
+        twin = "This is the score of a twin, taught by that fold's teacher alone. New texts go to the full student."
+        return [twin, *super().score_caveats(run)]
 
 
 KINDS = [PseudoLabelKind(), DistillKind()]

@@ -16,7 +16,7 @@ from readability_lightning.runs.folder import Run
 from readability_lightning.runs.lineage import backbone_weights
 from readability_lightning.runs.planning import plan_folds
 from readability_lightning.runs.training_data import TrainingData
-from readability_lightning.training.fitting import as_recorded
+from readability_lightning.training.fitting import pin_backbone_and_epochs
 from readability_lightning.training.fold import FoldJob, check_trainable
 
 log = logging.getLogger(__name__)
@@ -50,7 +50,7 @@ def train(
     twins = teacher.numbered_folds[:1] if twin is None else [twin]
     models: list[Fold] = list(dict.fromkeys([*twins, "all"]))
     texts = Corpus.joined([data.corpus, pool.corpus]) if pool else data.corpus
-    recipe = as_recorded(recipe, out, len(texts.documents()) if pool else data.document_count)
+    recipe = pin_backbone_and_epochs(recipe, out, len(texts.documents()) if pool else data.document_count)
     plan = plan_folds(
         DistillKind.name,
         out,

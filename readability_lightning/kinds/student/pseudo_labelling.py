@@ -16,7 +16,7 @@ from readability_lightning.runs.folder import FoldFolder, Run
 from readability_lightning.runs.lineage import backbone_weights
 from readability_lightning.runs.planning import plan_folds
 from readability_lightning.runs.training_data import TrainingData
-from readability_lightning.training.fitting import as_recorded
+from readability_lightning.training.fitting import pin_backbone_and_epochs
 from readability_lightning.training.fold import FoldJob, check_trainable
 
 log = logging.getLogger(__name__)
@@ -55,7 +55,7 @@ def train(
         f"{teacher.path} blends runs that share no fold, so its labels would leak into every student's score.\n"
         "Blend runs on the same folds, or train one student without a score: --data.fold all.",
     )
-    recipe = on_pool = as_recorded(recipe, out, data.document_count)
+    recipe = on_pool = pin_backbone_and_epochs(recipe, out, data.document_count)
     if pool_epochs:
         on_pool = replace(recipe, model=replace(recipe.model, schedule_epochs=None)).with_epochs(pool_epochs)
     stage = {"pool_epochs": pool_epochs, "pool_hash": pool.corpus.fingerprint()}
