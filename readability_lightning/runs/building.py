@@ -95,7 +95,7 @@ def building(plan: Plan, *, shared: bool = False, seals: bool = True) -> Iterato
         else:
             _start(plan)
     with nullcontext() if shared or run.finished else working_on(run.path):
-        with _timed(run) if seals else nullcontext():
+        with _timed(run, shared) if seals else nullcontext():
             yield (work := Work(run, plan.manifest))
         if seals:
             with run_lock(run):
@@ -104,13 +104,14 @@ def building(plan: Plan, *, shared: bool = False, seals: bool = True) -> Iterato
 
 
 @contextmanager
-def _timed(run: Run) -> Iterator[None]:
-    """Add the block's time to an unfinished run's, however the block ends."""
-    started = time.monotonic()
+def _timed(run: Run, shared: bool) -> Iterator[None]:
+    """Add the block's time to an unfinished run's, also if it is interrupted."""
+    started, pending, idle = time.monotonic(), run.pending(), False
     try:
         yield
+        idle = shared and bool(pending) and run.pending() == pending  # such as `cv --only` for a finished fold
     finally:
-        if run.plan_file.exists():
+        if not idle and run.plan_file.exists():
             with suppress(OSError), run_lock(run):  # on a full disk, the error to report is the block's own
                 if not run.finished:
                     seconds = round((run.manifest.seconds or 0) + time.monotonic() - started, 2)
