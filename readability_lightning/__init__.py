@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from readability_lightning.core.errors import UserError as UserError
     from readability_lightning.kinds import load as load
     from readability_lightning.runs.folder import Run as Run
+    from readability_lightning.workflows.auto import auto as auto
     from readability_lightning.workflows.blend import blend as blend
     from readability_lightning.workflows.compare import compare as compare
     from readability_lightning.workflows.cv import cross_validate as cross_validate
@@ -31,6 +32,7 @@ _HOMES = {
     "UserError": "core.errors",
     "Run": "runs.folder",
     "load": "kinds",
+    "auto": "workflows.auto",
     "blend": "workflows.blend",
     "distill": "workflows.distill",
     "download": "workflows.download",

@@ -59,7 +59,7 @@ def recipe(tmp_path_factory, backbone):
     return arguments
 
 
-def _launch_here(jobs, scratch, at_once=1):
+def _launch_here(jobs, scratch, at_once=1, deadline=None):
     for job in jobs.values():
         assert exit_status(pickle.loads(pickle.dumps(job))) == 0
 

@@ -19,8 +19,9 @@ from toy_tasks.shouting.network import TaskNetwork as Shouting
 from tqdm import tqdm
 
 import readability_lightning as rl
-from readability_lightning.exporting import exporter, graphs, int8
-from readability_lightning.exporting.graphs import windows_of, write_graphs
+from readability_lightning.exporting import exporter
+from readability_lightning.graphs import int8, tracing
+from readability_lightning.graphs.tracing import windows_of, write_graphs
 from readability_lightning.learners.trees import Trees
 from readability_lightning.scoring.onnx import BACKBONE, OnnxNetwork, open_session
 from readability_lightning.tasks.readability.encoding import whole_text
@@ -196,7 +197,7 @@ def test_a_head_that_reads_every_state_exports(parts, tmp_path):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no umask")
 def test_every_file_has_the_users_permissions(probed, tmp_path, monkeypatch):
-    monkeypatch.setattr(graphs, "LARGEST_FILE", 0)
+    monkeypatch.setattr(tracing, "LARGEST_FILE", 0)
     run, before = probed(), os.umask(0o027)
     try:
         rl.export(run, out=tmp_path / "export")

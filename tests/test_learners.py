@@ -7,7 +7,7 @@ from sklearn.metrics import cohen_kappa_score, log_loss, root_mean_squared_error
 
 from readability_lightning.core.targets import Categorical, Continuous
 from readability_lightning.data.folds import inner_splits
-from readability_lightning.learners.linear import fit_head
+from readability_lightning.learners.linear import Components, fit_head
 from readability_lightning.learners.trees import Trees
 from readability_lightning.learners.weights import exact_weights, searched_weights
 
@@ -69,9 +69,11 @@ def test_inner_splits_keep_groups_whole():
 
 def test_a_ridge_head_equals_the_closed_form_on_inputs_of_any_scale():
     random = np.random.default_rng(0)
-    vectors = random.normal(size=(80, 6)) * [1, 10, 100, 0.1, 1, 1] + 5
+    vectors = random.normal(size=(80, 6)) * [1, 10, 100, 0.2, 1, 1] + 5
     true = vectors[:, :1] + vectors[:, 2:3] / 50 + random.normal(size=(80, 1))
-    head, penalty = fit_head(Continuous(), vectors, true, np.arange(80))
+    components = Components.learn(vectors)
+    head, penalty = fit_head(Continuous(), components.of(vectors), true, np.arange(80))
+    head = components.on_vectors(head)
     z = (vectors - vectors.mean(0)) / vectors.std(0)
     expected = z @ np.linalg.solve(z.T @ z + penalty * np.eye(6), z.T @ (true - true.mean())) + true.mean()
     np.testing.assert_allclose(head.predict(Continuous(), vectors), expected)

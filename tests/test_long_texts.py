@@ -14,7 +14,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from tqdm import tqdm
 
 from readability_lightning.core import tokenizer as tokenising
-from readability_lightning.exporting.graphs import write_graphs
+from readability_lightning.graphs.tracing import write_graphs
 from readability_lightning.nn import backbone
 from readability_lightning.nn.frozen import FrozenEncoder
 from readability_lightning.nn.network import Network

@@ -8,7 +8,8 @@ import transformers
 from safetensors.numpy import load_file
 
 import readability_lightning as rl
-from readability_lightning.kinds.probe import training as probe
+from readability_lightning.kinds.probe import vectors as probe
+from readability_lightning.nn import pretrained
 from readability_lightning.nn.backbone import Backbone
 
 
@@ -51,3 +52,33 @@ def test_a_stopped_probe_encodes_only_what_is_left(cli, recipe, probed, tmp_path
     assert chunks == [20, 20, 14, 14]
     np.testing.assert_allclose(rl.Run.open(tmp_path).oof["score"], probed().oof["score"], atol=1e-3)
     assert "holds a probe run" in cli("cv", *args[1:], status=2).err
+
+
+@pytest.mark.parametrize("task", ["readability", "discourse"])
+def test_an_int8_probe_scores_in_float32_as_it_validated(task, recipe, probed, tmp_path, caplog):
+    run = rl.probe(recipe(task)[1], out=tmp_path, overrides={"data.holdout": 0.1, "int8": True})
+    assert "runs without" not in caplog.text
+    scorer, columns = rl.load(run), run.target.columns
+    corpus = scorer.read_given({}).take((run.folds["fold"] == 0).to_numpy())
+    validated = run.oof[run.oof["fold"] == 0][columns].to_numpy()
+    assert 1e-6 < np.abs(scorer.values(corpus, 0) - validated).mean() < 0.03 * validated.std()
+    assert run.metrics[run.target.metric] < 1.1 * probed(task).metrics[run.target.metric]
+
+
+def test_int8_is_given_up_if_it_drifts(recipe, probed, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(probe, "INT8_DRIFT", 0)
+    run = rl.probe(recipe()[1], out=tmp_path, overrides={"data.holdout": 0.1, "int8": True})
+    assert "runs without" in caplog.text
+    np.testing.assert_allclose(run.oof["score"], probed().oof["score"], atol=1e-4)
+
+
+@pytest.mark.parametrize("family", ["bert", "modernbert", "gpt2", "bart"])
+def test_a_cut_backbone_gives_the_lower_layers_states(family, backbone):
+    name, ids = str(backbone(family)), torch.tensor([[5, 6, 7, 8]])
+    whole, cut = (pretrained.load_weights(name, pretrained.load_config(name, 0, n)).eval() for n in (None, 1))
+    assert len(cut(input_ids=ids, output_hidden_states=True).hidden_states) == 2
+    expected = whole(input_ids=ids, output_hidden_states=True).hidden_states[1]
+    final_norm = getattr(whole, "final_norm", None) or getattr(whole, "ln_f", torch.nn.Identity())
+    torch.testing.assert_close(cut(input_ids=ids).last_hidden_state, final_norm(expected))
+    with pytest.raises(rl.UserError, match="at most 2"):
+        pretrained.load_config(name, 0, 3)

@@ -21,8 +21,8 @@ def train(name: str, args: list[str]) -> None:
         display.run_summary(run)
 
 
-def teach(name: str, args: list[str]) -> None:
-    """A command that takes a recipe and a teacher."""
+def on_input(name: str, args: list[str]) -> None:
+    """A command that takes settings and one argument: a teacher, or a table."""
     display.run_summary(_with_recipe(name.replace("-", "_"), name, args, takes_parent=True))
 
 

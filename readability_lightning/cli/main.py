@@ -9,6 +9,7 @@ from readability_lightning.core.errors import require
 
 # name: (function in `commands`, arguments, purpose)
 COMMANDS = {
+    "auto": ("on_input", "TABLE --time 10m --out RUN", "the best model that the time allows"),
     "inspect": ("measure", "FILE [--json]", "what is read from a file, and what is wrong with it"),
     "download": ("write", "NAME", "fetch a public corpus"),
     "fit": ("train", "--config C --data.path FILE --out RUN", "train one fold"),
@@ -25,10 +26,10 @@ COMMANDS = {
     "report": ("write", "RUN... --out FILE.html", "a page of scores, curves and errors"),
     "export": ("export", "RUN --out DIR [--int8]", "an ONNX model that scores without torch"),
     "pretrain": ("train", "--config C --data.path PATH --out DIR", "adapt a backbone to your texts"),
-    "pseudo-label": ("teach", "RUN --pool PATH --out RUN", "train students on a run's labels for other texts"),
+    "pseudo-label": ("on_input", "RUN --pool PATH --out RUN", "train students on a run's labels for other texts"),
     "stack": ("combine", "RUN --out RUN", "correct a run's predictions with XGBoost"),
     "blend": ("combine", "RUN RUN... --out RUN", "average runs, with fitted weights"),
-    "distill": ("teach", "RUN --config C --out RUN", "teach one small model what a run knows"),
+    "distill": ("on_input", "RUN --config C --out RUN", "teach one small model what a run knows"),
     "pipeline": ("train", "--config P --data.path FILE --out DIR", "a whole solution, up to the submission file"),
     "validate": ("one_fold", "--out RUN", "one fold's model on its validation rows"),
     "test": ("one_fold", "--out RUN [--data.path FILE]", "one fold's model on the hold-out or new labelled rows"),
@@ -42,7 +43,7 @@ def usage() -> str:
         [
             "Train, cross-validate and run text-scoring models.\n\nusage: readability-lightning COMMAND ...\n",
             *rows,
-            "\nFirst try:  readability-lightning fit --config readability/demo --out runs/demo",
+            "\nFirst try:  readability-lightning auto sample:readability/train.csv --time 1m --out runs/demo",
             "Settings:   readability-lightning fit --config readability/cpu --help",
         ]
     )

@@ -30,7 +30,7 @@ def exit_status(work: Callable[[], object]) -> int:
     except (Exception, KeyboardInterrupt) as error:
         if (diagnosis := faults.diagnose(error)) is None:
             raise
-        if not (isinstance(error, KeyboardInterrupt) and launch.slot() is not None):  # the parent says it once
+        if launch.slot() is None or not isinstance(error, KeyboardInterrupt | launch.OutOfTime):  # the parent says it
             print(diagnosis.message, file=sys.stderr)
         return diagnosis.status
     finally:

@@ -11,11 +11,14 @@ from readability_lightning.data.text import read_text
 _PACKAGE = Path(__file__).parents[1]
 SHIPPED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
 """The folder of our own configs. It is inside the package in a wheel, and beside it in a checkout."""
+CANDIDATES = SHIPPED / "auto"
+"""The folder of what `auto` may train. These files are no recipes."""
 
 
 def shipped_configs(pipelines: bool = False) -> dict[str, Path]:
     """Our own configs by name: those for training, or those for `pipeline`."""
-    paths = [path for path in sorted(SHIPPED.glob("*/*.yaml")) if (path.parent.name == "pipelines") == pipelines]
+    paths = [path for path in sorted(SHIPPED.glob("*/*.yaml")) if path.parent != CANDIDATES]
+    paths = [path for path in paths if (path.parent.name == "pipelines") == pipelines]
     return {path.relative_to(SHIPPED).with_suffix("").as_posix(): path for path in paths}
 
 

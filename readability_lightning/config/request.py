@@ -58,7 +58,7 @@ class Request:
     """These win over every config, and later ones over earlier ones. Those of a Python call are spelt as on the command
     line too, because only there does the parser take a name inside a dict or a list, such as `model.losses.qwk`."""
     parent: str | None = None
-    """The run that the command builds on, if it takes one."""
+    """The argument that is no option, if the command takes one: the run that it builds on, or the table of `auto`."""
 
     @classmethod
     def from_command_line(cls, command: str, args: list[str], takes_parent: bool = False) -> "Request":

@@ -80,6 +80,8 @@ class ModelSettings:
 
     backbone: str = "sentence-transformers/all-MiniLM-L6-v2"
     """A Hugging Face model name, or a folder. NAME@REVISION picks a tag or commit; a run records the commit."""
+    layers: int | None = None
+    """Keep only this many of the backbone's lower layers, which saves time in proportion. null keeps all."""
     window: int = 512
     """Most tokens the backbone reads at once, capped at its limit. Longer texts take more windows."""
     window_context: int = 64
@@ -104,6 +106,7 @@ class ModelSettings:
     """The epoch at which the rate would reach 0. null: when training stops."""
 
     def __post_init__(self) -> None:
+        require(self.layers is None or self.layers >= 1, "--model.layers must be 1 or more.")
         require(self.window >= 8, "--model.window must be 8 or more.")
         require(self.window_context >= 0, "--model.window_context cannot be negative.")
         require(0 <= (self.backbone_dropout or 0) < 1, "--model.backbone_dropout must be at least 0 and below 1.")

@@ -10,11 +10,11 @@ import numpy as np
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import Failure, UserError, require
 from readability_lightning.core.task import Task
-from readability_lightning.exporting import int8 as quantisation
 from readability_lightning.exporting.card import model_card, requirements
 from readability_lightning.exporting.comparison import Comparison
-from readability_lightning.exporting.graphs import windows_of, write_graphs
 from readability_lightning.exporting.layout import manifest_of, write_layout
+from readability_lightning.graphs import int8 as quantisation
+from readability_lightning.graphs.tracing import windows_of, write_graphs
 from readability_lightning.nn.network import Network
 from readability_lightning.runs import lineage
 from readability_lightning.runs.atomic import write_json, write_text

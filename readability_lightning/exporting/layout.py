@@ -33,4 +33,5 @@ def write_layout(scorer: Scorer, folder: Path, folds: Sequence[Fold] = ()) -> It
     yield from scorer.export(folder, folds)
     for index, parent in enumerate(scorer.parents):
         write_json(folder / "parents" / str(index) / "run.json", manifest_of(parent).to_json())
-        yield from write_layout(parent, folder / "parents" / str(index), scorer.folds_of_parents(folds))
+        needed = [fold for fold in scorer.folds_of_parents(folds) if fold in parent.run.models]
+        yield from write_layout(parent, folder / "parents" / str(index), needed)

@@ -5,6 +5,7 @@ in a private folder and is deleted when the child ends or, if the parent is kill
 that the parent has just written is ever unpickled.
 """
 
+import math
 import os
 import pickle
 import signal
@@ -25,6 +26,12 @@ CHILD = "readability_lightning.cli.child"
 """The module that a child runs."""
 SLOT = "READABILITY_LIGHTNING_SLOT"
 """An environment variable that is set in a child: its number among the jobs that run side by side."""
+
+
+class OutOfTime(Failure):
+    """Work was stopped because it would not end before its deadline."""
+
+    status = 3
 
 
 def slot() -> int | None:
@@ -82,17 +89,20 @@ def read_job(file: Path) -> Job:
     return job
 
 
-def launch(jobs: Mapping[str, Job], scratch: Path, at_once: int = 1) -> None:
+def launch(jobs: Mapping[str, Job], scratch: Path, at_once: int = 1, deadline: float = math.inf) -> None:
     """Run named jobs, `at_once` at a time. After a failure, those already running finish but none starts.
 
-    The job files go under `scratch`, since the system's temp folder may be too small for a table.
+    The job files go under `scratch`, since the system's temp folder may be too small for a table. Jobs that still run
+    at the `deadline`, a `time.time()`, are killed.
     """
     if not jobs:
         return
     scratch.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="jobs-", dir=scratch, ignore_cleanup_errors=True) as folder:
-        failed = _run_all(jobs, Path(folder).absolute(), min(at_once, len(jobs)))
+        failed = _run_all(jobs, Path(folder).absolute(), min(at_once, len(jobs)), deadline)
     for name, status in failed.items():
+        if status == OutOfTime.status:
+            raise OutOfTime(f"{name} would not end in time.")
         if status == UserError.status:
             raise UserError(f"{name} was refused, for the reason above.")
         how = f"was ended by {signal.Signals(-status).name}" if status < 0 else f"failed with status {status}"
@@ -100,7 +110,7 @@ def launch(jobs: Mapping[str, Job], scratch: Path, at_once: int = 1) -> None:
         raise Failure(f"{name} {how}. Finished work is kept: repeat the command to continue.{cause}")
 
 
-def _run_all(jobs: Mapping[str, Job], folder: Path, at_once: int) -> dict[str, int]:
+def _run_all(jobs: Mapping[str, Job], folder: Path, at_once: int, deadline: float) -> dict[str, int]:
     """Returns the exit status of each job that failed."""
     waiting = list(jobs.items())
     running: dict[int, tuple[str, subprocess.Popen[bytes]]] = {}
@@ -120,6 +130,11 @@ def _run_all(jobs: Mapping[str, Job], folder: Path, at_once: int) -> dict[str, i
                     command = [sys.executable, "-m", CHILD, str(file)]
                     environment = os.environ | {SLOT: str(place)} | share_of_machine(place, at_once)
                     running[place] = name, subprocess.Popen(command, stdin=subprocess.PIPE, env=environment)
+            if running and time.time() > deadline:
+                for name, child in running.values():
+                    child.kill()  # closing its pipe would wait for any call that holds the interpreter's lock
+                    failed[name] = OutOfTime.status
+                break
             time.sleep(0.1)
     finally:
         for _, child in running.values():

@@ -9,7 +9,9 @@ from readability_lightning.core.targets import Target
 from readability_lightning.data.folds import inner_splits
 
 STRENGTHS = np.logspace(3, -3, 13)
-"""Penalties to try, strongest first, for each standardised input."""
+"""Penalties to try, strongest first, as multiples of the inputs' total variance."""
+SAMPLE, MOST_COMPONENTS = 3000, 768
+"""The most rows from which components are learnt, and the most components."""
 
 
 class LinearHead(NamedTuple):
@@ -22,14 +24,43 @@ class LinearHead(NamedTuple):
         return target.from_margin(vectors @ self.weight.T + self.bias)
 
 
-def fit_head(target: Target, vectors: np.ndarray, true: np.ndarray, groups: np.ndarray) -> tuple[LinearHead, float]:
-    """The head and its penalty, which is chosen on splits of these same rows."""
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.preprocessing import StandardScaler
+class Components(NamedTuple):
+    """The main directions of standardised vectors. Heads fit many times faster on these, and about as well."""
 
-    scaler = StandardScaler()
-    inputs, splits = scaler.fit_transform(vectors), inner_splits(groups)
-    penalties = STRENGTHS * inputs.shape[1]
+    mean: np.ndarray
+    """(D,)"""
+    directions: np.ndarray
+    """(D, C)"""
+
+    @classmethod
+    def learn(cls, vectors: np.ndarray) -> "Components":
+        sample = vectors[:: len(vectors) // SAMPLE + 1]
+        mean, deviation = sample.mean(0), sample.std(0)
+        # Some of an encoder's outputs hardly vary, and standardising would blow up their rounding errors.
+        deviation = deviation.clip(max(0.1 * np.median(deviation), 1e-9))
+        scaled = (sample - mean) / deviation
+        variances, mixes = np.linalg.eigh((scaled @ scaled.T).astype(float))
+        kept = np.flatnonzero(variances >= 1e-6 * variances[-1])[-MOST_COMPONENTS:]
+        directions = scaled.T @ (mixes[:, kept] / np.sqrt(variances[kept].clip(1e-12))).astype(scaled.dtype)
+        return cls(mean, directions / deviation[:, None])
+
+    def of(self, vectors: np.ndarray) -> np.ndarray:
+        """(N, D) → (N, C)"""
+        parts = np.array_split(vectors, len(vectors) // SAMPLE + 1)
+        return np.concatenate([(part - self.mean) @ self.directions for part in parts])
+
+    def on_vectors(self, head: LinearHead) -> LinearHead:
+        """From a head that reads the components, the same head for the vectors themselves."""
+        weight = np.ascontiguousarray(head.weight @ self.directions.T)
+        return LinearHead(weight, head.bias - weight @ self.mean)
+
+
+def fit_head(target: Target, inputs: np.ndarray, true: np.ndarray, groups: np.ndarray) -> tuple[LinearHead, float]:
+    """The head and its penalty, which is chosen on splits of these same rows. All inputs are penalised alike."""
+    from sklearn.exceptions import ConvergenceWarning
+
+    mean, splits = inputs.mean(0), inner_splits(groups)
+    inputs, penalties = inputs - mean, STRENGTHS * (inputs.var(0).sum() or 1.0)
 
     def loss(penalty: float, fit: np.ndarray, check: np.ndarray) -> float:
         head = LinearHead(*target.fit_linear(inputs[fit], true[fit], penalty))
@@ -44,5 +75,4 @@ def fit_head(target: Target, vectors: np.ndarray, true: np.ndarray, groups: np.n
                 break
         best = float(penalties[np.argmin(losses)])
         weight, bias = target.fit_linear(inputs, true, best)
-    weight = weight / scaler.scale_
-    return LinearHead(np.ascontiguousarray(weight), bias - weight @ scaler.mean_), best
+    return LinearHead(np.ascontiguousarray(weight), bias - weight @ mean), best

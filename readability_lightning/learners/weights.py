@@ -6,6 +6,9 @@ import numpy as np
 
 from readability_lightning.core.targets import Target
 
+LEAST_WEIGHT = 0.05
+"""Less would hardly change a score, but would still take its member's time to compute."""
+
 
 def mix(weights: np.ndarray, predicted: np.ndarray) -> np.ndarray:
     return np.tensordot(weights, predicted, axes=1)
@@ -28,6 +31,26 @@ def exact_weights(target: Target, true: np.ndarray, predicted: np.ndarray) -> np
     )
     weights = np.where(result.x > 1e-9, result.x, 0)
     return weights / weights.sum()
+
+
+def weights_with_gaps(target: Target, true: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    """The best weights where some members lack rows, which are NaN. Every row that can say something is used.
+
+    The members with the most rows are weighed first. Their mix is then weighed against those with the next most rows,
+    on the rows that all of these have, or equally if there are none. A weight below `LEAST_WEIGHT` becomes 0.
+    """
+    has = ~np.isnan(predicted[:, :, 0])
+    weights, shared = np.zeros(len(predicted)), np.ones(len(true), dtype=bool)
+    for count in np.unique(has.sum(1))[::-1]:
+        new, used = has.sum(1) == count, weights > 0
+        shared &= has[new].all(0)
+        so_far = [mix(weights[used], predicted[used])] if used.any() else []
+        rivals = np.array([*so_far, *predicted[new]])[:, shared]
+        shares = exact_weights(target, true[shared], rivals) if shared.any() else np.ones(len(rivals))
+        shares = np.where(shares >= min(LEAST_WEIGHT, shares.max()), shares, 0)
+        weights, weights[new] = weights * shares[0], shares[len(so_far) :]
+        weights /= weights.sum()
+    return weights
 
 
 def searched_weights(target: Target, true: np.ndarray, predicted: np.ndarray, metric: str, trials: int) -> np.ndarray:

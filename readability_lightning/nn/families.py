@@ -14,6 +14,8 @@ from typing import Any
 
 import torch
 
+from readability_lightning.core.errors import require
+
 
 @dataclass(frozen=True)
 class Family:
@@ -92,6 +94,16 @@ def prepare_config(config: Any, dropout: float | None) -> None:
             setattr(config, name, False)
     if config.model_type == "funnel":  # AutoModel would otherwise pick the variant without full-length states
         config.architectures = ["FunnelModel"]
+
+
+def keep_layers(config: Any, layers: int) -> None:
+    """A model that is built from the config then has only its lowest layers."""
+    require(config.model_type != "funnel", "A Funnel's layers cannot be cut. Leave out --model.layers.")
+    most = config.num_hidden_layers
+    require(layers <= most, f"--model.layers can be at most {most} with this backbone.")
+    config.num_hidden_layers = layers
+    if isinstance(types := vars(config).get("layer_types"), list):
+        config.layer_types = types[:layers]
 
 
 def masked_lm_names(config: Any) -> dict[str, str] | None:

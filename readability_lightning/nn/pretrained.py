@@ -8,7 +8,7 @@ import transformers
 
 from readability_lightning.core.errors import require
 from readability_lightning.core.tokenizer import SpecialTokens, Tokenizer
-from readability_lightning.nn.families import encoder_of, masked_lm_names, note_causality, prepare_config
+from readability_lightning.nn.families import encoder_of, keep_layers, masked_lm_names, note_causality, prepare_config
 from readability_lightning.nn.hub import loading
 from readability_lightning.runs.folder import Run
 
@@ -18,10 +18,12 @@ def _from_pretrained(auto_class: Any, backbone: str, **options: Any) -> Any:
         return auto_class.from_pretrained(name, revision=revision, trust_remote_code=False, **options)
 
 
-def load_config(name: str, dropout: float | None) -> Any:
+def load_config(name: str, dropout: float | None, layers: int | None = None) -> Any:
     Run(Path(name)).refuse_if_unfinished()
     config = _from_pretrained(transformers.AutoConfig, name)
     prepare_config(config, dropout)
+    if layers:
+        keep_layers(config, layers)
     return config
 
 

@@ -69,6 +69,11 @@ class Work:
                 save_file(arrays, draft)
         return load_file(path)
 
+    def drop_pending(self) -> None:
+        """Let the run finish with the folds that it has."""
+        self.manifest = replace(self.manifest, models=[fold for fold in self.run.models if fold not in self.pending])
+        write_json(self.run.plan_file, self.run.manifest_as_written | {"models": self.manifest.models})
+
     def finish_fold(self, fold: Fold, ids: np.ndarray, predicted: np.ndarray, **record: float) -> None:
         """Once a fold's model is saved: store its validation rows' predictions (N, K), and `record` as fold.json."""
         folder = self.run.fold(fold)
@@ -93,7 +98,7 @@ def building(plan: Plan, *, shared: bool = False, seals: bool = True) -> Iterato
         if run.started:
             check_same(run, plan.manifest, plan.config, plan.task)
         else:
-            _start(plan)
+            start(plan)
     with nullcontext() if shared or run.finished else working_on(run.path):
         with _timed(run, shared) if seals else nullcontext():
             yield (work := Work(run, plan.manifest))
@@ -118,7 +123,8 @@ def _timed(run: Run, shared: bool) -> Iterator[None]:
                     write_json(run.plan_file, run.manifest_as_written | {"seconds": seconds})
 
 
-def _start(plan: Plan) -> None:
+def start(plan: Plan) -> None:
+    """Write the files that a run has before any work."""
     run = plan.run
     write_text(run.config_file, yaml.safe_dump(plan.config, sort_keys=False))
     for name, table in plan.tables.items():

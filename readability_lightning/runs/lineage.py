@@ -91,7 +91,9 @@ def embedded(run: Run) -> list[Run]:
     """The copies of its parents that a run holds."""
     parents = []
     for index, expected in enumerate(run.manifest.parents):
-        folder = run.path / "parents" / str(index)
+        inside = Path(expected.folder or f"parents/{index}")
+        require(inside.parts and not inside.anchor and ".." not in inside.parts, f"{run.manifest_file} is damaged.")
+        folder = run.path / inside
         require(folder.is_dir(), f"{folder} is missing. Copy the whole run folder.")
         parents.append(Run.open(folder))
         require(digest(parents[-1]) == expected.digest, f"{folder} is not the run that {run.path} was built on.")

@@ -20,6 +20,8 @@ class Parent:
     """Its path at that time."""
     digest: str
     """A hash of its manifest, and so of all its files."""
+    folder: str | None = None
+    """Where in this run it is kept, if not in parents/0, parents/1 and so on."""
 
 
 @dataclass(frozen=True, kw_only=True)

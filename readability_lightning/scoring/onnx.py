@@ -7,6 +7,7 @@ text's int8 score independent of the texts around it.
 import os
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -32,13 +33,17 @@ def cores() -> int:
 
 
 def open_session(path: Path, reuse_memory: bool = True) -> onnxruntime.InferenceSession:
+    with reading(path):
+        return session_of(path, reuse_memory)
+
+
+def session_of(graph: Path | bytes, reuse_memory: bool = True) -> onnxruntime.InferenceSession:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4
     options.enable_mem_pattern = False  # it would keep a plan for every length
     options.enable_cpu_mem_arena = reuse_memory
-    with reading(path):
-        return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
 def window_inputs(ids: np.ndarray, multiple: int, pad: int) -> dict[str, np.ndarray]:
@@ -78,7 +83,7 @@ class _Pooled(NamedTuple):
     means: np.ndarray
     """(U, H)"""
     by_token: np.ndarray
-    """(kept tokens, K)"""
+    """(kept tokens, K), or no rows if they were not asked for."""
 
 
 class OnnxNetwork:
@@ -91,7 +96,7 @@ class OnnxNetwork:
         self._pooled_range = metadata.get("pooled_range", "")
 
     def infer(self, examples: list[Example], detail: bool, bar: tqdm) -> Iterator[Result]:
-        read: Any = self._pool if self._tokens else self._states
+        read: Any = partial(self._pool, detail=detail) if self._tokens else self._states
         finish = self._from_pooled if self._tokens else self._from_states
         threads, group = ThreadPoolExecutor(cores()), 32 * cores()
         try:
@@ -120,7 +125,7 @@ class OnnxNetwork:
         inputs = window_inputs(window.ids, self._multiple, self._spec.tokenizer.special.pad)
         return run_graph(self._backbone, inputs)[0][window.kept]
 
-    def _pool(self, window: _Window) -> _Pooled:
+    def _pool(self, window: _Window, detail: bool) -> _Pooled:
         states = self._states(window)
         log_weights, by_token = run_graph(self._tokens, {"states": states})
         ranges = (window.example.ranges[self._pooled_range] - window.start).clip(0, len(states))
@@ -131,7 +136,7 @@ class OnnxNetwork:
             totals[index] = np.logaddexp.reduce(own)
             # Unlike @, einsum starts no threads of its own.
             means[index] = np.einsum("t,th->h", np.exp(own - totals[index]).astype(np.float32), states[start:end])
-        return _Pooled(units, totals, means, by_token)
+        return _Pooled(units, totals, means, by_token if detail else by_token[:0].copy())
 
     def _from_pooled(self, example: Example, inputs: dict[str, np.ndarray], parts: Iterable[Any]) -> list[np.ndarray]:
         """(U, K) and (T, K), from each window's `_Pooled`."""

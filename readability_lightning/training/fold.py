@@ -29,7 +29,7 @@ from readability_lightning.training.trainer import new_trainer, training_callbac
 def build_network(recipe: Recipe, data: TrainingData, training: np.ndarray, network_class: type[Network]) -> Network:
     """A network with the backbone's pretrained weights. Its fitted values come from the rows of the mask `training`."""
     settings, corpus = recipe.model, data.corpus
-    config = pretrained.load_config(settings.backbone, settings.backbone_dropout)
+    config = pretrained.load_config(settings.backbone, settings.backbone_dropout, settings.layers)
     tokenizer = pretrained.load_tokenizer(settings.backbone)
     fitted = recipe.task.learn_fitted(corpus.take(training), data.true[training], data.kinds, settings, tokenizer)
     torch.manual_seed(recipe.seed_everything)

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from readability_lightning.config.find_task import first_that_reads
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import UserError, require, some
 from readability_lightning.core.settings import DataSettings
-from readability_lightning.core.table import Table, loose
 from readability_lightning.core.task import Task
 from readability_lightning.data.folds import split
 from readability_lightning.data.labelled import labelled_rows
@@ -31,7 +31,7 @@ def inspect(file: Source, *, task: str | None = None, data: dict[str, Any] | Non
     fitting = [candidate for candidate in tasks if given.keys() <= allowed[candidate.name]]
     require(fitting, f"Not all of {some(given)} apply here. These do: {some(sorted(allowed[tasks[0].name]), 30)}.")
     table = read_table(file, set().union(*(candidate.known_names(given) for candidate in fitting)))
-    chosen, settings, corpus = _first_that_reads(fitting, table, given)
+    chosen, settings, corpus = first_that_reads(fitting, table, given)
     found: dict[str, Any] = {"file": table.name, "task": chosen.name, "rows": len(corpus)}
     try:
         corpus = chosen.read(table, settings, labelled=True)
@@ -52,29 +52,6 @@ def inspect(file: Source, *, task: str | None = None, data: dict[str, Any] | Non
         "duplicates": _duplicates(usable),
     }
     return found if "cannot_train" in found else found | _training(chosen, corpus, settings)
-
-
-def _first_that_reads(tasks: list[Task], table: Table, given: dict[str, Any]) -> tuple[Task, DataSettings, Corpus]:
-    """Tasks are tried by the number of their columns that the table has. If none can read it, the first says why."""
-    names = set(map(loose, table.cells))
-
-    def fit(task: Task) -> tuple[int, int]:
-        having = sum(key in given or bool(names & set(map(loose, usual))) for key, usual in task.columns.items())
-        return -having, len(task.columns)
-
-    errors = []
-    for task in sorted(tasks, key=fit):
-        try:
-            numbers = {key: kind(given[key]) for key, kind in DataSettings.SPLIT.items() if key in given}
-            settings = task.data_settings(**given | numbers)
-        except (ValueError, TypeError) as error:
-            raise UserError(f"A --data setting is not a number: {error}") from None
-        try:
-            table.chosen.clear()
-            return task, settings, task.read(table, settings, labelled=False)
-        except UserError as error:
-            errors.append(error)
-    raise errors[0]
 
 
 def _lengths(texts: list[str]) -> dict[str, int]:

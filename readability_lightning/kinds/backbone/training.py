@@ -78,6 +78,7 @@ def train_here(
 def _prepare(
     recipe: Recipe, data: Corpus | list[str], out: Run, objective: Objective, masked_share: float | None
 ) -> tuple[PretrainingJob, Plan]:
+    require(recipe.model.layers is None, "`pretrain` writes a whole backbone. Leave out --model.layers.")
     job = PretrainingJob(recipe, data, objective, masked_share, FoldFolder(out.path / "pretraining"))
     job = replace(job, recipe=pin_backbone_and_epochs(recipe, out, job.window_count))
     content = data.fingerprint() if isinstance(data, Corpus) else data

@@ -38,8 +38,14 @@ class BlendScorer(Scorer):
 
     def by_fold(self, corpus: Corpus, folds: Sequence[Fold], with_tokens: bool = False) -> list[Outputs]:
         parents, weights = self._used(folds)
-        by_parent = [list(map(parent.bounded, parent.by_fold(corpus, folds, with_tokens))) for parent in parents]
-        return list(map(Outputs.mixed, zip(*by_parent, strict=True), weights))
+        by_fold: list[list[Outputs]] = [[] for _ in folds]
+        for parent, own in zip(parents, weights.T, strict=True):
+            needed = np.flatnonzero(own).tolist()  # a parent may lack the folds in which it has no weight
+            for at, outputs in zip(
+                needed, parent.by_fold(corpus, [folds[k] for k in needed], with_tokens), strict=True
+            ):
+                by_fold[at].append(parent.bounded(outputs))
+        return [Outputs.mixed(outputs, row[row > 0]) for outputs, row in zip(by_fold, weights, strict=True)]
 
     def out_of_fold_with_tokens(self, corpus: Corpus, fold: Fold) -> Outputs:
         parents, (weights,) = self._used([fold])

@@ -1,9 +1,11 @@
 """Training a `features` run: count every text once, then fit a model for each fold."""
 
+import math
+import time
 from dataclasses import asdict
 
 from readability_lightning.core.recipe import Recipe
-from readability_lightning.data.folds import HOLDOUT, inner_splits, training_rows, validation_rows
+from readability_lightning.data.folds import HOLDOUT, Fold, inner_splits, training_rows, validation_rows
 from readability_lightning.data.words import find_language
 from readability_lightning.kinds.features import VOCABULARY, FeaturesDetails, FeaturesKind
 from readability_lightning.kinds.features.inputs import Encoder, count_views
@@ -17,21 +19,31 @@ from readability_lightning.runs.training_data import TrainingData
 from readability_lightning.visuals.progress import progress_bar
 
 
-def train(recipe: Recipe, data: TrainingData, out: Run) -> Run:
-    """Of the recipe, only the `data` section matters."""
-    for fold in data.every_fold:  # what would fail later is refused before the folder is made
-        inner_splits(data.split.groups[training_rows(data.folds, fold)])
+def train(
+    recipe: Recipe, data: TrainingData, out: Run, folds: list[Fold] | None = None, deadline: float = math.inf
+) -> Run:
+    """Of the recipe, only the `data` section matters.
+
+    By default every fold is trained. After the first, those that would end after the `deadline` are left out.
+    """
+    check_trainable(data)
     import_xgboost()
     used = data.corpus.take(data.folds != HOLDOUT)
     details = FeaturesDetails(find_language([used.texts[document] for document in used.documents()]), data.kinds)
     config = {"task": recipe.task.name, "data": asdict(recipe.data.with_absolute_paths())}
-    with building(plan_folds(FeaturesKind.name, out, config, data, data.every_fold, details=details)) as work:
+    with building(plan_folds(FeaturesKind.name, out, config, data, folds or data.every_fold, details=details)) as work:
         if not out.finished:
-            _fit_folds(work, data, details, recipe.trainer.quiet)
+            _fit_folds(work, data, details, recipe.trainer.quiet, deadline)
     return out
 
 
-def _fit_folds(work: Work, data: TrainingData, details: FeaturesDetails, quiet: bool) -> None:
+def check_trainable(data: TrainingData) -> None:
+    """What would fail later is refused before a folder is made."""
+    for fold in data.every_fold:
+        inner_splits(data.split.groups[training_rows(data.folds, fold)])
+
+
+def _fit_folds(work: Work, data: TrainingData, details: FeaturesDetails, quiet: bool, deadline: float) -> None:
     run, used = work.run, data.folds != HOLDOUT
     corpus, true, folds, groups = data.corpus.take(used), data.true[used], data.folds[used], data.split.groups[used]
     with progress_bar("fitting", len(work.pending), "fold", disable=quiet) as bar:
@@ -41,13 +53,14 @@ def _fit_folds(work: Work, data: TrainingData, details: FeaturesDetails, quiet: 
         inputs = Encoder.load(details, run.path).encode(corpus, views)
         del views  # they are as large as the inputs
         for fold in work.pending:
-            model, check = (
-                Model.fit(data.target, inputs, true, groups, training_rows(folds, fold)),
-                validation_rows(folds, fold),
-            )
+            started, check = time.time(), validation_rows(folds, fold)
+            model = Model.fit(data.target, inputs, true, groups, training_rows(folds, fold))
             model.save(run.fold(fold).path)
             rounds = model.trees.booster.num_boosted_rounds()
             work.finish_fold(fold, data.ids[used][check], model.predict(inputs)[check], rounds=rounds)
             bar.update()
+            if time.time() + 1.3 * (time.time() - started) > deadline:  # the results take some time too
+                work.drop_pending()
+                break
     models = [Model.load(data.target, run.fold(fold).path) for fold in run.models]
     write_importances(run, models[0].feature_names(inputs), [model.trees.gains() for model in models])

@@ -4,6 +4,7 @@ A few input channels are far larger than the rest and would take up the 8 bits, 
 weights up (SmoothQuant: Xiao et al., 2023). Rounding also shifts each output's mean, which a bias takes back.
 """
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,8 +12,8 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from readability_lightning.exporting.graphs import save_graph
-from readability_lightning.scoring.onnx import open_session, run_graph
+from readability_lightning.graphs.tracing import OPSET, save_graph
+from readability_lightning.scoring.onnx import open_session, run_graph, session_of
 
 LEVELS = 63
 """Weights use 7 bits, since x86 processors without VNNI overflow on 8."""
@@ -108,6 +109,21 @@ def quantise(source: Path, calibrated: dict[str, Product], share: float, target:
     _keep_needed(graph.graph, nodes)
     save_graph(graph, target)
     return len(chosen)
+
+
+def sample_product(inputs: int, outputs: int) -> Callable[[np.ndarray], object]:
+    """One int8 product of (L, inputs) values, on one core, for timing a machine."""
+    weights = dict(zip(("weight", "steps"), _rounded(np.ones((inputs, outputs), dtype=np.float32)), strict=True))
+    graph = helper.make_graph(
+        [helper.make_node("DynamicQuantizeMatMul", ["given", *weights], ["result"], domain="com.microsoft")],
+        "product",
+        [helper.make_tensor_value_info("given", onnx.TensorProto.FLOAT, None)],
+        [helper.make_tensor_value_info("result", onnx.TensorProto.FLOAT, None)],
+        [numpy_helper.from_array(array, name) for name, array in weights.items()],
+    )
+    opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid("com.microsoft", 1)]
+    session = session_of(helper.make_model(graph, opset_imports=opsets, ir_version=9).SerializeToString())
+    return lambda given: run_graph(session, {"given": given})
 
 
 def _keep_needed(graph: onnx.GraphProto, nodes: list[onnx.NodeProto]) -> None:

@@ -1,0 +1,68 @@
+"""A candidate: a member that `auto` may train. A task's candidates are listed in configs/auto/."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from readability_lightning.core.recipe import Recipe
+from readability_lightning.core.training_settings import Objective
+
+Method = Literal["features", "probe", "fine-tune", "pseudo-label"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rules:
+    """What a candidate does, and when it applies."""
+
+    method: Method
+    """`pseudo-label` is taught by the `fine-tune` of the same backbone."""
+    suffix: str = ""
+    """Ends the name, where two candidates have one method and backbone."""
+    pretrain: Objective | None = None
+    """Pre-train the backbone on the pool first."""
+    english: bool | None = None
+    """True is only for texts in English, and false only for others."""
+    gpu_memory: float = 0
+    """It needs a GPU with this many GB."""
+    least_layers: int | None = None
+    """If the whole backbone would take too long, it may be cut down to as few layers as this."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    rules: Rules
+    recipe: Recipe
+
+    @property
+    def method(self) -> Method:
+        return self.rules.method
+
+    @property
+    def backbone(self) -> str | None:
+        return None if self.method == "features" else self.recipe.model.backbone
+
+    @property
+    def needs_pool(self) -> bool:
+        return self.method == "pseudo-label" or self.rules.pretrain is not None
+
+    @property
+    def name(self) -> str:
+        """Its member's, and so a folder's."""
+        layers = self.recipe.model.layers if self.backbone else None
+        return self.uncut_name + (f"-{layers}-layers" if layers else "")
+
+    @property
+    def uncut_name(self) -> str:
+        return self._name(self.method, self.rules.suffix)
+
+    @property
+    def teacher(self) -> str | None:
+        return self._name("fine-tune", "") if self.method == "pseudo-label" else None
+
+    def with_layers(self, layers: int) -> "Candidate":
+        return replace(self, recipe=replace(self.recipe, model=replace(self.recipe.model, layers=layers)))
+
+    def _name(self, method: str, suffix: str) -> str:
+        parts = [method, Path(self.backbone or "").name, suffix]
+        return re.sub(r"[^\w.-]+", "-", "-".join(filter(None, parts)))

@@ -1,0 +1,110 @@
+"""How long a candidate will take, from the survey and the size of the table."""
+
+import math
+from dataclasses import dataclass, field
+
+from readability_lightning.core.candidate import Candidate
+from readability_lightning.core.corpus import Corpus
+from readability_lightning.core.recipe import Recipe
+from readability_lightning.kinds.auto.survey import Shape, Survey
+from readability_lightning.learners.linear import MOST_COMPONENTS, SAMPLE
+
+BYTES_A_TOKEN, TOKENS_A_SPAN = 4.5, 9
+"""Typical of English. The second is for a span's two markers."""
+MARGIN = 1.05
+"""Work that misses the deadline adds nothing to the model, so estimates lean long."""
+START = 12
+"""Seconds for a child process to import its libraries and load a backbone."""
+INT8_SETUP = 25_000
+"""Making and checking an int8 encoder takes about as long as this many tokens take in float32."""
+HEAD_PASSES = 12_000
+"""Choosing one fold's head takes about this many operations, times its rows, inputs and outputs."""
+MOST_VECTOR_BYTES = 8e9
+"""A probe holds its vectors in memory."""
+
+
+@dataclass(frozen=True)
+class Size:
+    rows: int
+    documents: int
+    tokens: float
+
+    @classmethod
+    def of(cls, corpus: Corpus) -> "Size":
+        texts = [corpus.texts[document] for document in corpus.units["document"].unique()]
+        tokens = sum(len(text.encode(errors="surrogatepass")) for text in texts) / BYTES_A_TOKEN
+        return cls(len(corpus), len(texts), tokens + (TOKENS_A_SPAN * len(corpus) if "start" in corpus.units else 0))
+
+
+@dataclass
+class Estimates:
+    survey: Survey
+    table: Size
+    pool: Size | None
+    folds: int
+    outputs: int
+    """The numbers predicted for each row."""
+    corrections: dict[str, float] = field(default_factory=dict)
+    """By method, how many times as long as estimated it was seen to take."""
+
+    def shape(self, candidate: Candidate) -> Shape:
+        whole = self.survey.shapes[candidate.recipe.model.backbone]
+        return Shape(candidate.recipe.model.layers or whole.layers, whole.width)
+
+    def seconds(self, candidate: Candidate) -> float:
+        """For a whole probe, or for one fold of a network on one device."""
+        recipe, shape = candidate.recipe, self.shape(candidate)
+        if candidate.method == "probe":
+            seconds = self._probe(candidate)
+        else:
+            seconds = START + self._training(recipe, shape, self.table, validated=1 / self.folds)
+        if candidate.method == "pseudo-label" and self.pool:
+            labelling = self._reading(recipe, shape, self.pool) / self.survey.rate
+            seconds += 2 * START + labelling + self._training(recipe, shape, self.pool)
+        return MARGIN * seconds * self.corrections.get(candidate.method, 1.0)
+
+    def pretraining(self, candidate: Candidate) -> float:
+        assert self.pool
+        return MARGIN * (START + self._training(candidate.recipe, self.shape(candidate), self.pool))
+
+    def in_int8(self, candidate: Candidate) -> bool:
+        """Whether a probe saves more time by int8 than setting it up takes."""
+        survey = self.survey
+        return survey.int8 and self.table.tokens * (1 - survey.rate / survey.int8_rate) > INT8_SETUP
+
+    def learn(self, candidate: Candidate, estimated: float, actual: float) -> None:
+        self.corrections[candidate.method] = self.corrections.get(candidate.method, 1) * MARGIN * actual / estimated
+
+    def _probe(self, candidate: Candidate) -> float:
+        survey, table, shape = self.survey, self.table, self.shape(candidate)
+        width, sample = shape.layers * shape.width, min(table.rows, SAMPLE)
+        if 4 * table.rows * width > MOST_VECTOR_BYTES:
+            return math.inf
+        operations = self._reading(candidate.recipe, shape, table)
+        encoding = operations / survey.rate
+        if self.in_int8(candidate):
+            encoding = operations / survey.int8_rate + encoding * INT8_SETUP / table.tokens
+        components = 2 * width * (sample**2 + table.rows * MOST_COMPONENTS) + 20 * sample**3
+        heads = self.folds * HEAD_PASSES * self.outputs * table.rows * min(sample, MOST_COMPONENTS)
+        return START + encoding + (components + heads) / survey.float_rate
+
+    def _reading(self, recipe: Recipe, shape: Shape, size: Size) -> float:
+        """The operations of one forward pass over the documents."""
+        model, length = recipe.model, size.tokens / size.documents
+        overlap = model.window / max(1, model.window - 2 * model.window_context) if length > model.window else 1
+        return overlap * size.tokens * shape.operations(min(length, model.window))
+
+    def _training(self, recipe: Recipe, shape: Shape, size: Size, validated: float = 0) -> float:
+        """`validated` is the share of the documents that is not trained on."""
+        trainer, frozen = recipe.with_epochs_for(size.documents).trainer, recipe.model.frozen_layers or 0
+        a_step = recipe.data.batch_size * int(str(trainer.others.get("accumulate_grad_batches", 1)))
+        an_epoch = math.ceil((1 - validated) * size.documents / a_step)
+        steps = min(
+            (trainer.max_epochs or math.inf) * an_epoch, trainer.max_steps if trainer.max_steps > 0 else math.inf
+        )
+        # A backward pass takes twice a forward one, in the layers that train. Padding and the optimiser add a fifth.
+        passes = 1.2 * (1 + 2 * max(0, 1 - frozen / shape.layers)) * (1.7 if recipe.awp.enabled else 1)
+        passes *= (1 - validated) * steps / an_epoch
+        every = recipe.validation.every
+        passes += validated * (1 + steps / every) if isinstance(every, int) else min(0.2 * passes, validated * steps)
+        return passes * self._reading(recipe, shape, size) / self.survey.rate

@@ -1,0 +1,76 @@
+"""Choosing what to train in the time left. No label has a say in it."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from readability_lightning.core.candidate import Candidate
+from readability_lightning.data.folds import Fold
+from readability_lightning.kinds.auto import duration
+from readability_lightning.kinds.auto.estimates import Estimates
+
+DEEPER = 1.5
+"""A backbone that was cut to save time is tried again only with at least this many times the layers."""
+
+
+@dataclass(frozen=True)
+class Step:
+    candidate: Candidate
+    folds: list[Fold]
+    seconds: float
+    """Estimated."""
+
+    def __str__(self) -> str:
+        count = len(self.folds)
+        return f"{self.candidate.name}, {count} {'fold' if count == 1 else 'folds'}, about {duration(self.seconds)}"
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What a run's folder holds, by the members' names."""
+
+    folds: Mapping[str, Sequence[Fold]]
+    """The finished ones."""
+    started: frozenset[str] = frozenset()
+    """Those with work that can be continued."""
+    pretrained: frozenset[str] = frozenset()
+    """Those whose backbone has finished its pre-training."""
+
+
+def plan_steps(candidates: Sequence[Candidate], estimates: Estimates, progress: Progress, seconds: float) -> list[Step]:
+    """Each candidate in turn gets as much of the time as it can use."""
+    steps, has = [], {name: list(folds) for name, folds in progress.folds.items()}
+    for candidate in candidates:
+        for variant in _variants(candidate, estimates, progress):
+            if step := _most_that_fits(variant, estimates, has, variant.name in progress.pretrained, seconds):
+                steps.append(step)
+                has[variant.name] = [*has.get(variant.name, []), *step.folds]
+                seconds -= step.seconds
+                break
+    return steps
+
+
+def _variants(candidate: Candidate, estimates: Estimates, progress: Progress) -> Iterator[Candidate]:
+    """The candidate with ever fewer layers, but first with those of an unfinished attempt."""
+    least, whole = candidate.rules.least_layers, estimates.shape(candidate).layers
+    by_depth = {whole: candidate}
+    if least and candidate.recipe.model.layers is None:
+        by_depth |= {layers: candidate.with_layers(layers) for layers in range(whole - 1, least - 1, -1)}
+        deepest = max((layers for layers, variant in by_depth.items() if variant.name in progress.folds), default=0)
+        by_depth = {layers: variant for layers, variant in by_depth.items() if layers >= DEEPER * deepest}
+    yield from sorted(by_depth.values(), key=lambda variant: variant.name not in progress.started)
+
+
+def _most_that_fits(
+    candidate: Candidate, estimates: Estimates, has: Mapping[str, list[Fold]], pretrained: bool, seconds: float
+) -> Step | None:
+    possible = has.get(candidate.teacher, []) if candidate.teacher else list[Fold](range(estimates.folds))
+    folds, each = [fold for fold in possible if fold not in has.get(candidate.name, [])], estimates.seconds(candidate)
+    first = estimates.pretraining(candidate) if candidate.rules.pretrain and not pretrained else 0
+    if not folds or first + each > seconds or math.isinf(each):
+        return None
+    if candidate.method == "probe":
+        return Step(candidate, folds, each)
+    at_once = estimates.survey.at_once
+    rounds = int(min((seconds - first) / each, math.ceil(len(folds) / at_once)))
+    return Step(candidate, folds[: rounds * at_once], first + rounds * each)

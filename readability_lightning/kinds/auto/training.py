@@ -1,0 +1,225 @@
+"""Spending a time budget: the cheapest model first, then the best candidates that fit, blending after each."""
+
+import logging
+import math
+import shutil
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+
+from readability_lightning.core.candidate import Candidate
+from readability_lightning.core.errors import Failure
+from readability_lightning.core.recipe import Recipe
+from readability_lightning.data.folds import HOLDOUT, Fold
+from readability_lightning.data.pool import Pool
+from readability_lightning.data.words import find_language
+from readability_lightning.jobs import launch
+from readability_lightning.kinds.auto import AutoKind, duration, jobs
+from readability_lightning.kinds.auto.estimates import START, Estimates, Size
+from readability_lightning.kinds.auto.members import FOLDER, finished_members, part_folder
+from readability_lightning.kinds.auto.planning import Progress, Step, plan_steps
+from readability_lightning.kinds.auto.publishing import publish
+from readability_lightning.kinds.auto.survey import survey
+from readability_lightning.kinds.features.training import check_trainable
+from readability_lightning.runs.building import Plan, start
+from readability_lightning.runs.claim import check_same, run_lock, working_on
+from readability_lightning.runs.folder import Run
+from readability_lightning.runs.planning import plan_folds
+from readability_lightning.runs.training_data import TrainingData
+
+log = logging.getLogger(__name__)
+
+OVERTIME = 0.05
+"""The share of the budget by which a member that is nearly done may overrun it."""
+
+
+def train(
+    base: Recipe,
+    candidates: Sequence[Candidate],
+    data: TrainingData,
+    pool: Pool | None,
+    out: Run,
+    deadline: float,
+    settings: Mapping[str, object],
+) -> Run:
+    """Add members to `out` until the deadline.
+
+    Args:
+        base: The recipe of the user's own settings.
+        candidates: The most promising first.
+        data: The rows and folds that all members share.
+        pool: Unlabelled documents, for the candidates that need them.
+        out: The folder to write or add to.
+        deadline: A `time.time()`. Only the first fold of the first member may pass it.
+        settings: The user's settings outside `data`. They may not change when the command is repeated.
+    """
+    check_trainable(data)
+    config = {"task": data.task.name, "data": asdict(base.data.with_absolute_paths())}
+    plan = plan_folds(AutoKind.name, out, config, data, data.every_fold, stage=settings)
+    with run_lock(out):
+        if out.started:
+            found = out.manifest
+            check_same(out, replace(plan.manifest, models=found.models, parents=found.parents), config, data.task)
+        else:
+            start(plan)
+    with working_on(out.path):
+        search = _Search(plan, data, pool, deadline, overtime=OVERTIME * (deadline - time.time()))
+        search.publish()  # a member may have finished just before a kill
+        for candidate in candidates:
+            if candidate.method == "features":
+                search.add_features(candidate)
+        search.add_networks([candidate for candidate in candidates if candidate.backbone], base)
+        shutil.rmtree(out.unfinished, ignore_errors=True)
+    if not out.finished:
+        raise Failure("No model could be trained, for the reasons above. Put those right, or give more --time.")
+    return out
+
+
+@dataclass
+class _Search:
+    plan: Plan
+    data: TrainingData
+    pool: Pool | None
+    deadline: float
+    overtime: float
+    reserve: float = 1
+    """Seconds that are kept for the last blend."""
+    given_up: set[str] = field(default_factory=set)
+    """Members that failed, and are not tried again by this command."""
+
+    @property
+    def out(self) -> Run:
+        return self.plan.run
+
+    @property
+    def left(self) -> float:
+        return self.deadline - self.reserve - time.time()
+
+    def publish(self) -> None:
+        if members := list(finished_members(self.out).values()):
+            started, metric = time.time(), self.data.target.metric
+            publish(self.plan, self.data, members)
+            self.reserve = 1 + 1.5 * (time.time() - started)
+            log.info("%s can score now. Its out-of-fold %s is %.4f.", self.out.path, metric, self.out.metrics[metric])
+
+    def add_features(self, candidate: Candidate) -> None:
+        member = finished_members(self.out).get(candidate.name)
+        folds = [fold for fold in self.data.every_fold if not member or fold not in member.folds]
+        if folds and (not self.out.finished or self.left > 0):
+            log.info("Training %s, a model on counts and n-grams.", candidate.name)
+            part = part_folder(self.out, candidate.name, folds[0])
+            folds, deadline = part.models if part.started else folds, self.deadline - self.reserve
+            self._run(
+                candidate, {candidate.name: partial(jobs.features, candidate.recipe, self.data, part, folds, deadline)}
+            )
+
+    def add_networks(self, candidates: list[Candidate], base: Recipe) -> None:
+        candidates = self._for_these_texts(candidates)
+        if not candidates or self.left < 2 * START or not (estimates := self._estimates(candidates, base)):
+            return
+        by_name: dict[str, Candidate] = {}
+        for candidate in candidates:
+            if estimates.survey.allows(candidate):
+                by_name.setdefault(candidate.name, candidate)  # --model.backbone makes many the same
+        usable = list(by_name.values())
+        shown: list[tuple[str, Fold]] = []
+        while steps := self._steps(usable, estimates, self.left):
+            if (planned := [(step.candidate.name, fold) for step in steps for fold in step.folds]) != shown:
+                log.info("\nPlan for the %s left:%s", duration(self.left), "".join(f"\n  {step}" for step in steps))
+            done = self._take(steps[0], estimates)
+            shown = planned[done:]
+        if wanted := self._steps(usable, estimates, math.inf):
+            log.info("\nWith more time, the next member would be %s.", wanted[0])
+
+    def _for_these_texts(self, candidates: list[Candidate]) -> list[Candidate]:
+        corpus = self.data.corpus.take(self.data.folds != HOLDOUT)
+        english = find_language([corpus.texts[document] for document in corpus.units["document"].unique()]) == "en"
+        return [c for c in candidates if c.rules.english in (None, english) and (self.pool or not c.needs_pool)]
+
+    def _estimates(self, candidates: list[Candidate], base: Recipe) -> Estimates | None:
+        backbones = [(candidate.recipe.model.backbone, candidate.rules.gpu_memory) for candidate in candidates]
+        on_cpu = base.trainer.others.get("accelerator") == "cpu"
+        try:
+            found = survey(backbones, on_cpu, self.out.unfinished, time.time() + self.left)
+        except Failure as error:
+            log.warning("Skipping every network. %s", error)
+            return None
+        log.info("This machine: %s, %.0f GFLOP/s in %s.", found.description, found.rate / 1e9, found.precision)
+        for reason in found.unavailable.values():
+            log.warning("Skipped: %s", reason)
+        table, pool = (
+            Size.of(self.data.corpus.take(self.data.folds != HOLDOUT)),
+            self.pool and Size.of(self.pool.corpus),
+        )
+        return Estimates(found, table, pool, len(self.data.every_fold), self.data.true.shape[1])
+
+    def _steps(self, candidates: list[Candidate], estimates: Estimates, seconds: float) -> list[Step]:
+        runs = [Run(path) for path in (self.out.path / FOLDER).glob("*")]
+        progress = Progress(
+            {name: member.folds for name, member in finished_members(self.out).items()},
+            started=frozenset(run.path.name for run in runs if run.started and run.path.name not in self.given_up),
+            pretrained=frozenset(run.path.name.removesuffix("-backbone") for run in runs if run.finished),
+        )
+        return plan_steps([c for c in candidates if c.name not in self.given_up], estimates, progress, seconds)
+
+    def _take(self, step: Step, estimates: Estimates) -> int:
+        """Train a probe, or as many of a network's folds as run side by side. Returns the number of folds."""
+        candidate, at_once = step.candidate, estimates.survey.at_once
+        folds = step.folds if candidate.method == "probe" else step.folds[:at_once]
+        log.info("\nTraining %s%s.", candidate.name, "" if candidate.method == "probe" else f", folds {folds}")
+        precision, backbone = estimates.survey.precision, part_folder(self.out, f"{candidate.name}-backbone")
+        if objective := candidate.rules.pretrain:
+            assert self.pool
+            job = partial(
+                jobs.pretrain, _in(precision, candidate.recipe, backbone), self.pool.corpus, backbone, objective
+            )
+            if not backbone.finished and not self._run(candidate, {"Pre-training": job}):
+                return 0
+        recipe = candidate.recipe.with_backbone(str(backbone.path.absolute())) if objective else candidate.recipe
+        work: dict[str, launch.Job] = {}
+        for fold in folds[:1] if candidate.method == "probe" else folds:
+            part = part_folder(self.out, candidate.name, fold)
+            work[part.path.name] = self._job(candidate, _in(precision, recipe, part), part, fold, estimates)
+        started, estimated = time.time(), estimates.seconds(candidate)
+        if self._run(candidate, work, at_once):
+            if estimated > 5 * START:  # a short member's time is mostly imports, which say little about a long one's
+                estimates.learn(candidate, estimated, time.time() - started)
+        elif candidate.name not in self.given_up:  # it would have needed more than was left, so try something smaller
+            estimates.learn(candidate, estimated, 1.2 * (self.deadline + self.overtime - started))
+        return len(folds)
+
+    def _job(self, candidate: Candidate, recipe: Recipe, part: Run, fold: Fold, estimates: Estimates) -> launch.Job:
+        if candidate.method == "probe":
+            int8 = bool(part.manifest.stage.get("int8")) if part.started else estimates.in_int8(candidate)
+            return partial(jobs.probe, recipe, self.data, part, int8, self._latest)
+        if candidate.teacher and self.pool:
+            teacher = finished_members(self.out)[candidate.teacher].part_with(fold)
+            return partial(jobs.pseudo_label, recipe, self.data, part, fold, teacher, self.pool)
+        return partial(jobs.fine_tune, recipe, self.data, part, fold)
+
+    @property
+    def _latest(self) -> float:
+        """When work is stopped. Without a model yet, it goes on."""
+        return self.deadline + self.overtime - self.reserve if self.out.finished else math.inf
+
+    def _run(self, candidate: Candidate, work: Mapping[str, launch.Job], at_once: int = 1) -> bool:
+        """Whether all of it finished. What did is blended in."""
+        before, finished = finished_members(self.out), False
+        try:
+            launch.launch(work, self.out.unfinished, at_once, self._latest)
+            finished = True
+        except launch.OutOfTime:
+            log.warning("\nStopped %s, which would not end in time. Its work so far is kept.", candidate.name)
+        except Failure as error:
+            log.warning("\nSkipped %s. %s", candidate.name, error)
+            self.given_up |= {candidate.name, candidate.uncut_name}
+        if finished_members(self.out) != before:
+            self.publish()
+        return finished
+
+
+def _in(precision: str, recipe: Recipe, part: Run) -> Recipe:
+    """A precision that the user set stays, and so does that of a part that has started."""
+    chosen = part.config["trainer"].get("precision") if part.started else recipe.trainer.precision or precision
+    return replace(recipe, trainer=replace(recipe.trainer, precision=chosen))

@@ -1,0 +1,103 @@
+"""A frozen encoder's vector for each row, computed in torch or, on a CPU about twice as fast, in int8."""
+
+import logging
+import math
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from readability_lightning.core.corpus import Example, Result
+from readability_lightning.core.recipe import Recipe
+from readability_lightning.data.folds import HOLDOUT
+from readability_lightning.jobs.launch import OutOfTime
+from readability_lightning.nn.device import Device, dtype_of
+from readability_lightning.nn.inference import infer
+from readability_lightning.nn.network import Network
+from readability_lightning.runs.building import Work
+from readability_lightning.runs.training_data import TrainingData
+from readability_lightning.training.trainer import bare_trainer
+from readability_lightning.visuals.progress import progress_bar
+
+log = logging.getLogger(__name__)
+
+CHUNK = 256
+"""Documents whose vectors are saved together, and so the most that a kill loses."""
+CALIBRATING, COMPARED = 4, 24
+"""Documents on which int8 is calibrated, and on which it is compared with float32."""
+INT8_DRIFT = 0.25
+"""The most by which int8 vectors may differ, after their mean shift, as a share of the vectors' spread."""
+PACE_ALLOWANCE = 0.9
+"""The longest documents come first, and take the most time for each token."""
+
+Encode = Callable[[list[Example], tqdm], Iterator[Result]]
+
+
+def encode_rows(
+    work: Work, recipe: Recipe, data: TrainingData, encoder: Network, int8: bool, deadline: float = math.inf
+) -> np.ndarray:
+    """(N, D) for the rows outside the hold-out. It stops as soon as its pace shows that it would miss the deadline."""
+    used, trainer = data.folds != HOLDOUT, bare_trainer(recipe.trainer)
+    examples = sorted(data.task.encode(data.corpus.take(used), encoder.spec), key=lambda e: -len(e.tokens))
+    device, dtype = Device(trainer.strategy.root_device), dtype_of(trainer.precision)
+
+    def in_torch(chunk: list[Example], bar: tqdm) -> Iterator[Result]:
+        return infer(encoder, chunk, device, dtype, False, bar)
+
+    encode: Encode = _in_int8(encoder, examples, in_torch, work.run.unfinished) if int8 else in_torch
+    vectors = np.zeros((used.sum(), encoder.backbone.state_count * encoder.backbone.width), dtype=np.float32)
+    left, timed_tokens, timed_seconds = sum(len(example.tokens) for example in examples), 0, 0.0
+
+    def compute(chunk: list[Example], rows: np.ndarray) -> dict[str, np.ndarray]:
+        nonlocal timed_tokens, timed_seconds
+        if timed_seconds > 10 and time.time() + PACE_ALLOWANCE * left * timed_seconds / timed_tokens > deadline:
+            raise OutOfTime("The encoder is too slow for the time left.")
+        started = time.time()
+        for result in encode(chunk, bar):
+            vectors[result.rows] = result.values
+        timed_tokens += sum(len(example.tokens) for example in chunk)
+        timed_seconds += time.time() - started
+        return {"vectors": vectors[rows]}
+
+    with progress_bar("encoding", len(examples), "text", disable=recipe.trainer.quiet) as bar:
+        for start in range(0, len(examples), CHUNK):
+            chunk = examples[start : start + CHUNK]
+            rows = np.concatenate([example.rows for example in chunk])
+            vectors[rows] = work.once(f"encoded-{start}", partial(compute, chunk, rows))["vectors"]
+            left -= sum(len(example.tokens) for example in chunk)
+            bar.update(start + len(chunk) - bar.n)
+    return vectors
+
+
+def _in_int8(encoder: Network, examples: list[Example], in_torch: Encode, scratch: Path) -> Encode:
+    """The finished run scores in float32, so the mean difference between the two is taken out of the vectors."""
+    from readability_lightning.graphs import int8
+    from readability_lightning.graphs.tracing import windows_of, write_graphs
+    from readability_lightning.scoring.onnx import BACKBONE, OnnxNetwork
+
+    def spread(count: int) -> list[Example]:
+        return [examples[at] for at in np.unique(((np.arange(count) + 0.5) * len(examples) / count).astype(int))]
+
+    def vectors(encode: Encode) -> np.ndarray:
+        results = list(encode(spread(COMPARED), tqdm(disable=True)))
+        return np.concatenate([r.values for r in results])[np.argsort(np.concatenate([r.rows for r in results]))]
+
+    scratch.mkdir(parents=True, exist_ok=True)
+    write_graphs(encoder, examples[-1], scratch)
+    calibrated = int8.calibrate(
+        scratch / BACKBONE, [windows_of(encoder, example)[0] for example in spread(CALIBRATING)]
+    )
+    int8.quantise(scratch / BACKBONE, calibrated, 1.0, scratch / BACKBONE)
+    network, exact = OnnxNetwork(scratch, encoder.spec), vectors(in_torch)
+    errors = exact - vectors(lambda chunk, bar: network.infer(chunk, False, bar))
+    if not (drift := math.sqrt(errors.var(0).sum() / (exact.var(0).sum() or 1.0))) <= INT8_DRIFT:
+        log.warning("In int8 this backbone's vectors are off by %.0f%%, so it runs without.", 100 * drift)
+        return in_torch
+
+    def encode(chunk: list[Example], bar: tqdm) -> Iterator[Result]:
+        return (result._replace(values=result.values + errors.mean(0)) for result in network.infer(chunk, False, bar))
+
+    return encode

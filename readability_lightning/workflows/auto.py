@@ -1,0 +1,104 @@
+"""The `auto` command."""
+
+import re
+import time as clock
+from dataclasses import dataclass, field, replace
+from typing import ClassVar
+
+from readability_lightning.config.candidates import read_candidates
+from readability_lightning.config.files import find_config, read_config
+from readability_lightning.config.find_task import column_settings, find_task
+from readability_lightning.config.request import Options, Request, Settings
+from readability_lightning.core.errors import UserError, require, some
+from readability_lightning.core.nested import flatten
+from readability_lightning.core.recipe import Recipe
+from readability_lightning.data.pool import clean_pool
+from readability_lightning.data.tables import PathLike, Source
+from readability_lightning.kinds.auto.training import train
+from readability_lightning.runs.folder import Run
+from readability_lightning.runs.training_data import TrainingData
+from readability_lightning.scoring.inputs import read_like
+
+UNITS = {"s": 1, "m": 60, "h": 3600}
+
+
+@dataclass(frozen=True)
+class AutoOptions(Options):
+    USAGE: ClassVar[str] = "TABLE [--time 10m] [--pool PATH] [--section.setting VALUE ...] --out RUN"
+    NEEDS_TORCH: ClassVar[bool] = False
+
+    time: str = "10m"
+    """How long to train, such as 90s, 30m or 2h. Repeating the command adds to the run for as long again."""
+    pool: str = ""
+    """Unlabelled documents, for pseudo labels and pre-training: a table, or a folder of texts."""
+    pool_data: dict[str, str] = field(default_factory=dict)
+    """How to read the pool, like --data: --pool_data.text_column body."""
+    candidates: str = ""
+    """A YAML file that lists what may be trained, in place of ours in configs/auto/."""
+
+    @property
+    def seconds(self) -> float:
+        found = re.fullmatch(r"(\d+(?:\.\d+)?) ?(s|m|h|sec|min)", self.time.strip().lower())
+        if not found or not float(found[1]):
+            raise UserError(f"--time takes a time such as 90s, 30m or 2h, not {some([self.time])}.")
+        return float(found[1]) * UNITS[found[2][0]]
+
+
+def auto(
+    data: Source,
+    *,
+    out: PathLike,
+    time: str = "10m",
+    task: str | None = None,
+    pool: Source | None = None,
+    overrides: Settings | None = None,
+) -> Run:
+    """Train the best model that the time allows.
+
+    Args:
+        data: The labelled table: a path or a DataFrame.
+        out: The folder to write or add to. It can score from the first member on.
+        time: Such as 90s, 30m or 2h.
+        task: By default, the task whose columns the table has.
+        pool: Unlabelled documents, for pseudo labels and pre-training.
+        overrides: Settings by dotted name, for every member.
+    """
+    return command(Request.from_call("auto", (), overrides, data=data, out=out, time=time, task=task, pool=pool))
+
+
+def command(request: Request) -> Run:
+    started, request = clock.time(), _as_overrides(request)
+    if not request.task() and not request.wants_help:
+        if not (table := request.value("data.path")):
+            raise UserError("Name the table of rated texts: auto TABLE --time 10m --out RUN.")
+        given = {key: value for key in column_settings() if (value := request.value(f"data.{key}"))}
+        request = replace(request, configs=[{"task": find_task(table, given).name}])
+    base, options = request.parse(AutoOptions)
+    deadline, candidates = started + options.seconds, read_candidates(options.candidates, request, base, AutoOptions)
+    data, pool = TrainingData.read(base.task, base.data, options.run), None
+    if options.pool:
+        pool = clean_pool(
+            read_like(base.task, base.data, options.pool, options.pool_data, False, "pool_data"), data.corpus
+        )
+    return train(base, candidates, data, pool, options.run, deadline, _changed(base))
+
+
+def _as_overrides(request: Request) -> Request:
+    """The table and the user's configs as settings, so that they win over each candidate's own config."""
+    settings: dict[str, object] = {}
+    for name in request.configs:
+        for section, content in read_config(find_config(str(name))).items():
+            settings |= (
+                {f"{section}.{k}": v for k, v in content.items()} if isinstance(content, dict) else {section: content}
+            )
+    if request.parent:
+        require(not request.value("data.path"), "The table is named twice. Leave out --data.path.")
+        settings["data.path"] = request.parent
+    return replace(request, configs=[]).with_defaults(settings)
+
+
+def _changed(recipe: Recipe) -> dict[str, object]:
+    """The settings outside `data` that are not at their defaults."""
+    usual = flatten(Recipe.from_config(recipe.task, {}).to_config())
+    own = flatten(recipe.to_config())
+    return {key: value for key, value in own.items() if not key.startswith("data.") and value != usual.get(key)}

@@ -1,0 +1,82 @@
+"""What `auto` plans from our own lists of candidates, for tables and machines that the tests do not have."""
+
+import math
+from dataclasses import replace
+from functools import cache
+
+import pytest
+
+from readability_lightning.config.candidates import read_candidates
+from readability_lightning.config.request import Request
+from readability_lightning.kinds.auto.estimates import Estimates, Size
+from readability_lightning.kinds.auto.planning import Progress, plan_steps
+from readability_lightning.kinds.auto.survey import Shape, Survey
+from readability_lightning.workflows.auto import AutoOptions
+
+LAPTOP = Survey("2 cores", 0, 0, "32-true", 120e9, 230e9, 120e9, {}, {})
+GPUS = Survey("4 GPUs", 4, 80, "bf16-mixed", 150e12, 0, 1e12, {}, {})
+TABLES = {"readability": Size(2834, 2834, 610_000), "discourse": Size(31_000, 3500, 2_000_000)}
+
+
+@cache
+def shipped(task, *settings):
+    request = Request("auto", [{"task": task}], ["--out=unused", *settings])
+    return read_candidates("", request, request.parse(AutoOptions)[0], AutoOptions)
+
+
+def planned(task, survey, minutes, progress=None, pool=None):
+    candidates = [
+        candidate
+        for candidate in shipped(task)
+        if candidate.backbone
+        and candidate.rules.english
+        and candidate.rules.gpu_memory <= survey.gpu_memory
+        and (pool or not candidate.needs_pool)
+    ]
+    shapes = {
+        c.backbone: Shape(24, 1024) if "large" in c.backbone else Shape(6 if "distil" in c.backbone else 12, 768)
+        for c in candidates
+    }
+    estimates = Estimates(replace(survey, shapes=shapes), TABLES[task], pool, folds=5, outputs=1)
+    return plan_steps(candidates, estimates, progress or Progress({}), 60 * minutes)
+
+
+@pytest.mark.parametrize("task", TABLES)
+@pytest.mark.parametrize("survey", [LAPTOP, GPUS])
+@pytest.mark.parametrize("minutes", [0.1, 2, 10, 60, 600])
+def test_a_plan_fits_its_time_and_repeats_nothing(task, survey, minutes):
+    steps = planned(task, survey, minutes, pool=TABLES[task])
+    assert sum(step.seconds for step in steps) <= 60 * minutes
+    assert steps or minutes < 10
+    done = set()
+    for step in steps:
+        for fold in step.folds:
+            assert (step.candidate.name, fold) not in done
+            assert not step.candidate.teacher or (step.candidate.teacher, fold) in done
+            done.add((step.candidate.name, fold))
+
+
+def test_an_encoder_is_cut_to_fit_and_only_a_much_deeper_one_follows():
+    first = planned("readability", LAPTOP, 3)[0].candidate
+    assert first.recipe.model.layers in (2, 3)
+    assert planned("readability", LAPTOP, 60, Progress({first.name: range(5)}))[0].candidate.name == first.uncut_name
+    nearly_whole = Progress({first.with_layers(5).name: range(5)})
+    assert "mpnet" in planned("readability", LAPTOP, 60, nearly_whole)[0].candidate.name
+    started = Progress({}, started=frozenset([first.with_layers(1).name]))
+    assert planned("readability", LAPTOP, 3, started)[0].candidate.recipe.model.layers == 1
+
+
+@pytest.mark.parametrize(("task", "name"), [("readability", "roberta-large"), ("discourse", "deberta-v3-large")])
+def test_gpus_get_the_published_recipe_with_a_fold_on_each(task, name):
+    (step,) = (step for step in planned(task, GPUS, math.inf) if step.candidate.name == f"fine-tune-{name}")
+    (alone,) = (s for s in planned(task, replace(GPUS, gpus=1), math.inf) if s.candidate.name == step.candidate.name)
+    assert step.folds == [0, 1, 2, 3, 4]
+    assert step.seconds == pytest.approx(alone.seconds * 2 / 5)
+    assert step.candidate.recipe.trainer.precision is None  # so that it gets the fastest that the GPU has
+
+
+def test_the_users_settings_win_and_keep_the_rest_of_each_recipe():
+    candidates = shipped("discourse", "--model.lr=0.5", "--trainer.accelerator=cpu", "--data.split_seed=3")
+    assert {(c.recipe.model.lr, c.recipe.data.split_seed, c.recipe.data.folds) for c in candidates} == {(0.5, 3, 5)}
+    large = next(c for c in candidates if c.name == "fine-tune-deberta-v3-large").recipe
+    assert large.trainer.others == {"accumulate_grad_batches": 8, "accelerator": "cpu"}
