@@ -66,7 +66,9 @@ def test_it_learns_and_its_folds_predict_what_it_reports(grown):
     assert list(rl.load(run).predict(new).index) == list(new.index)
     scorer = rl.load(run)
     by_fold = scorer.values_by_fold(scorer.read(table, {}), [0, 1, 2])[:, :, 0]
-    np.testing.assert_allclose(by_fold[run.oof["fold"], np.flatnonzero(run.folds["fold"] >= 0)], run.oof["score"], atol=1e-3)
+    np.testing.assert_allclose(
+        by_fold[run.oof["fold"], np.flatnonzero(run.folds["fold"] >= 0)], run.oof["score"], atol=1e-3
+    )
     assert rl.evaluate(run, pd.concat([table[:5].assign(id=list("abcde")), new]))["left_out"]["trained_on"] == 5
 
 
@@ -194,10 +196,8 @@ def test_ctrl_c_leaves_a_whole_model(recipe, tmp_path, in_process, monkeypatch):
 
 def test_without_time_it_trains_one_fold_with_no_torch_and_later_the_rest(tmp_path, in_process):
     tiny.rated_texts().to_csv(table := tmp_path / "train.csv", index=False)
-    call = (
-        f"import sys, readability_lightning as rl; rl.auto({str(table)!r}, time='0.1s', out={str(tmp_path / 'run')!r})"
-    )
-    subprocess.run([sys.executable, "-c", f"{call}; assert 'torch' not in sys.modules"], check=True)
+    call = "import sys, readability_lightning as rl; rl.auto('train.csv', time='0.1s', out='run')"
+    subprocess.run([sys.executable, "-c", f"{call}; assert 'torch' not in sys.modules"], check=True, cwd=tmp_path)
     run = rl.Run(tmp_path / "run")
     assert (run.models, run.metrics["rows"]) == ([0], 12)
     rl.auto(table, time="1h", out=run, overrides={"candidates": listed(tmp_path, FEATURES)["candidates"]})

@@ -12,6 +12,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 import readability_lightning as rl
 from readability_lightning.data.counts import count
 from readability_lightning.data.words import Tokens, find_language, frequencies
+from readability_lightning.kinds.features import model
 from readability_lightning.kinds.features.model import Model
 from readability_lightning.kinds.features.ngrams import Vocabulary, hashed
 
@@ -186,3 +187,13 @@ def test_training_and_scoring_import_no_torch(tmp_path):
     script += "assert not main(['score', sys.argv[1], 'sample:discourse/new.csv', '--explain'])\n"
     ((out, _),) = finish(start("-c", script + "print({'torch', 'transformers'} & set(sys.modules))", tmp_path))
     assert out.endswith("set()\n")
+
+
+@pytest.mark.parametrize("task", ["readability", "discourse"])
+def test_a_large_table_trains_its_trees_on_some_rows_and_still_learns(task, recipe, tmp_path, monkeypatch):
+    sizes, fit = [], model.Trees.fit
+    monkeypatch.setattr(model, "ENOUGH_ROWS", 30)
+    monkeypatch.setattr(model.Trees, "fit", lambda *args: sizes.append(len(args[1])) or fit(*args))
+    run = rl.features(recipe(task)[1], tiny.TABLES[task](300), out=tmp_path)
+    assert max(sizes) < 0.2 * len(run.folds)
+    assert run.metrics[run.target.metric] < 0.5 * run.metrics["baseline"]

@@ -1,5 +1,6 @@
 """One fold's model: a ridge regression on each view, and trees that correct them with the counts and the context."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +21,8 @@ from readability_lightning.runs.stored import reading
 
 PENALTIES = (100, 30, 10, 3, 1, 0.3, 0.1)
 """Those that the ridge regressions try, strongest first."""
+ENOUGH_ROWS = 40_000
+"""About this many rows choose a penalty and train the trees. All rows train the ridge regressions."""
 TREE_SETTINGS = {
     "eta": 0.06,
     "max_depth": 4,
@@ -47,6 +50,7 @@ class Model:
         """
         views = zip(inputs.linear, inputs.owners, strict=True)
         ridges, outputs = zip(*(_fit_view(matrix, owners, true, groups, rows) for matrix, owners in views), strict=True)
+        rows = ~np.isnan(outputs[0][:, 0])
         joined, true, groups = np.hstack(outputs)[rows], true[rows], groups[rows]
         mean, deviation = joined.mean(0), joined.std(0).clip(1e-9)
         weight, bias = target.fit_linear((joined - mean) / deviation, true, 1.0)
@@ -88,25 +92,27 @@ class Model:
 def _fit_view(
     matrix: sparse.csr_array, owners: np.ndarray, true: np.ndarray, groups: np.ndarray, rows: np.ndarray
 ) -> tuple[LinearHead, np.ndarray]:
-    """The ridge, and for `rows` the outputs (N, K) of ridges that left them out.
+    """The ridge, and the outputs (N, K) of ridges that left rows out. They are NaN outside `rows`, or enough of those.
 
     A document's label is the mean of its rows' labels.
     """
     texts, first = np.unique(owners[rows], return_index=True)
     inputs, labels = matrix[texts], pd.DataFrame(true[rows]).groupby(owners[rows]).mean().to_numpy()
     splits = inner_splits(groups[rows][first], every_row=True)
+    splits = splits[: math.ceil(len(splits) * ENOUGH_ROWS / rows.sum())]
 
     def outputs(penalty: float, fit: np.ndarray, check: np.ndarray) -> np.ndarray:
         ridge = _ridge(inputs[fit], labels[fit], penalty)
         return np.asarray(inputs[check] @ ridge.weight.T + ridge.bias)
 
     errors: list[float] = []
-    choosing = splits[: 1 + 2000 // len(texts)]  # with many texts, one split is enough to choose the penalty
+    stride = math.ceil(len(texts) / ENOUGH_ROWS)  # with many texts, some of one split are enough to choose the penalty
+    choosing = [(fit[::stride], check[::stride]) for fit, check in splits[: 1 + 2000 // len(texts)]]
     for penalty in PENALTIES:
         errors.append(sum(((outputs(penalty, fit, check) - labels[check]) ** 2).sum() for fit, check in choosing))
         if errors[-1] > min(errors):  # past the best, and weaker penalties are slower to fit
             break
-    best, unseen = PENALTIES[int(np.argmin(errors))], np.zeros((matrix.shape[0], true.shape[1]))
+    best, unseen = PENALTIES[int(np.argmin(errors))], np.full((matrix.shape[0], true.shape[1]), np.nan)
     for fit, check in splits:
         unseen[texts[check]] = outputs(best, fit, check)
     return _ridge(inputs, labels, best), unseen[owners]
@@ -115,7 +121,10 @@ def _fit_view(
 def _ridge(inputs: sparse.csr_array, labels: np.ndarray, penalty: float) -> LinearHead:
     from sklearn.linear_model import Ridge
 
-    ridge = Ridge(penalty, solver="lsqr", tol=1e-4).fit(inputs, labels)
+    # On a very large table, the last iterations would take minutes and change little.
+    ridge = Ridge(penalty, solver="lsqr", tol=1e-4, max_iter=int(np.clip(3e9 / (1 + inputs.size), 40, 2000))).fit(
+        inputs, labels
+    )
     return LinearHead(ridge.coef_.reshape(labels.shape[1], -1), np.reshape(ridge.intercept_, -1))
 
 
