@@ -1,5 +1,6 @@
 PYTHON ?= python3
 SIZE ?= cpu
+TIME ?= 10m
 BIN := .venv/bin
 RL := $(BIN)/readability-lightning
 READY := .venv/.ready
@@ -29,17 +30,17 @@ demo: $(READY) ## Train both tasks on the bundled samples and score new texts
 	$(RL) score runs/demo-discourse sample:discourse/new.csv
 	@printf '%s\n' '' 'Next:' \
 	  '  . .venv/bin/activate                 put readability-lightning on the PATH' \
-	  '  make readability DATA=train.csv      cross-validate on your rated texts (columns: text, target)' \
+	  '  make readability DATA=train.csv      the best model in 10 minutes on your rated texts (columns: text, target)' \
 	  '  make discourse DATA=train.csv        the same for argument spans (see docs/data.md)' \
 	  '  make tensorboard                     see the curves'
 
-readability: ## Cross-validate on DATA=train.csv, or else on CLEAR [SIZE=cpu|base|large] [OUT=folder] [ARGS=...]
+readability: ## The best model in TIME=10m on DATA=train.csv, or else on CLEAR [POOL=unlabelled.csv] [OUT=folder] [ARGS=...]
 discourse: ## The same for argument spans, or else on Kaggle's Feedback Prize data
 readability: CORPUS := clear
 discourse: CORPUS := feedback-effectiveness
 readability discourse: $(READY)
 	@test -n "$$DATA" || DATA=$$($(RL) download $(CORPUS)) && set -x && \
-	  $(RL) cv --config $@/$(SIZE) --data.path "$$DATA" --out "$${OUT:-runs/$@-$(SIZE)}" $(ARGS)
+	  $(RL) auto "$$DATA" --task $@ --time $(TIME) $${POOL:+--pool "$$POOL"} --out "$${OUT:-runs/$@}" $(ARGS)
 
 pipeline-readability: ## A whole solution on DATA=train.csv [SIZE=demo|cpu|best|large] [TEST=test.csv] [OUT=folder]
 pipeline-discourse: ## The same for argument spans, with POOL=unlabelled.csv
@@ -48,10 +49,11 @@ pipeline-readability pipeline-discourse: pipeline-%: $(READY)
 	$(RL) pipeline --config pipelines/$*-$(SIZE) $${DATA:+--data.path "$$DATA"} $${POOL:+--pool "$$POOL"} \
 	  $${TEST:+--test "$$TEST"} --out "$${OUT:-runs/$@-$(SIZE)}" $(ARGS)
 
-best: $(READY) ## The best readability model for a CPU, and its student: DATA=train.csv [POOL=unlabelled.csv] [OUT=folder]
+best: TIME = 1h
+best: $(READY) ## The best readability model in TIME=1h, and then its student: DATA=train.csv [POOL=unlabelled.csv] [OUT=folder]
 	@test -n "$$DATA" || { echo "Name the labelled table: make $@ DATA=train.csv" >&2; exit 2; }
-	$(RL) pipeline --config pipelines/readability-best --data.path "$$DATA" --out "$${OUT:-runs/best}" $(ARGS)
-	$(RL) distill "$${OUT:-runs/best}/blend" --config readability/student $${POOL:+--pool "$$POOL"} \
+	$(RL) auto "$$DATA" --task readability --time $(TIME) --out "$${OUT:-runs/best}/auto" $(ARGS)
+	$(RL) distill "$${OUT:-runs/best}/auto" --config readability/student $${POOL:+--pool "$$POOL"} \
 	  --out "$${OUT:-runs/best}/student" $(ARGS)
 
 bench: $(READY) ## Time us beside the peers on DATA=folder [ARGS='steps scoring'], or ARGS=gpu (docs/performance.md)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import tiny
 import torch
+import yaml
 from probes import add
 from processes import command
 from reference_loop import AWP, assert_matches, flat
@@ -68,6 +69,16 @@ def test_without_tf32_a_step_equals_the_cpus(task, fit):
 def test_cv_on_two_gpus_learns(task, spread, recipe, tmp_path):
     command("cv", *recipe(task), CUDA, spread, "--config=overlays/awp", "--trainer.max_epochs=16", "--out", tmp_path)
     assert_learnt(tmp_path, task)
+
+
+def test_auto_trains_every_fold_in_mixed_precision(task, recipe, tmp_path):
+    entries = [{"method": method, "config": recipe(task)[1], "gpu_memory": 1} for method in ("probe", "fine-tune")]
+    (tmp_path / "candidates.yaml").write_text(yaml.safe_dump({"candidates": entries}))
+    overrides = {"candidates": tmp_path / "candidates.yaml", "trainer.accelerator": "cuda", "data.folds": 2}
+    run = rl.auto(tiny.TABLES[task](), time="1h", out=tmp_path / "run", overrides=overrides)
+    members = [rl.Run(path) for path in run.path.glob("members/*")]
+    assert [member.config["trainer"]["precision"].endswith("-mixed") for member in members] == [True] * 3
+    assert_learnt(run, task)
 
 
 def test_a_compiled_run_learns_and_exports(task, fit, tmp_path):

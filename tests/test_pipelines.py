@@ -50,9 +50,10 @@ def test_make_best_distils_the_blend(backbone, cli, tmp_path, in_process):
     tiny.rated_texts(9, seed=1)[1:].to_csv(pool := tmp_path / "more texts.csv", index=False)
     small = f"--model.backbone {shlex.quote(str(backbone()))} --model.frozen_layers 0 --trainer.max_epochs 1"
     args = make("best", f"DATA={data}", f"POOL={pool}", f"OUT={tmp_path / 'out'}", f"ARGS={small}")
-    cli(*args[: args.index("distill")])
+    (listed := tmp_path / "candidates.yaml").write_text("candidates: [{method: features}, {method: probe}]")
+    cli(*args[: args.index("distill")], "--candidates", listed)
     cli(*args[args.index("distill") :])
-    blend, student = (rl.Run.open(tmp_path / "out" / name) for name in ("blend", "student"))
+    blend, student = (rl.Run.open(tmp_path / "out" / name) for name in ("auto", "student"))
     assert student.metrics["against"][0]["rmse"] == pytest.approx(blend.metrics["rmse"])
     assert len(pd.read_csv(student.fold("all").soft_labels)) == len(blend.folds) + len(pd.read_csv(pool))
 

@@ -39,7 +39,10 @@ def test_the_readmes_commands_run(backbone, cli, tmp_path, in_process, monkeypat
     small = [f"--model.backbone={backbone()}", "--model.frozen_layers=1", "--model.lr=3e-3", "--data.folds=2"]
     small += ["--trainer.max_epochs=1", "--trainer.accelerator=cpu"]
 
-    printed = [cli(*args, *small * (args[0] in ("fit", "cv"))).out for args in commands("".join(blocks("sh")))]
+    Path("candidates.yaml").write_text("candidates: [{method: features}, {method: probe}]")
+    added = {"fit": small, "cv": small, "auto": [*small, "--candidates=candidates.yaml"]}
+
+    printed = [cli(*args, *added.get(args[0], [])).out for args in commands("".join(blocks("sh")))]
     assert len(printed) >= 10
     scores = pd.read_csv("scores.csv")
     assert rl.load("model").predict("new.csv")["score"].tolist() == pytest.approx(scores["score"].tolist(), abs=0.05)

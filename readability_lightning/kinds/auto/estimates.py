@@ -17,7 +17,7 @@ START = 12
 """Seconds for a child process to import its libraries and load a backbone."""
 INT8_SETUP = 25_000
 """Making and checking an int8 encoder takes about as long as this many tokens take in float32."""
-HEAD_PASSES = 12_000
+HEAD_PASSES = 35_000
 """Choosing one fold's head takes about this many operations, times its rows, inputs and outputs."""
 MOST_VECTOR_BYTES = 8e9
 """A probe holds its vectors in memory."""
@@ -85,7 +85,8 @@ class Estimates:
         if self.in_int8(candidate):
             encoding = operations / survey.int8_rate + encoding * INT8_SETUP / table.tokens
         components = 2 * width * (sample**2 + table.rows * MOST_COMPONENTS) + 20 * sample**3
-        heads = self.folds * HEAD_PASSES * self.outputs * table.rows * min(sample, MOST_COMPONENTS)
+        fitted = max(table.rows, min(5 * table.rows, 10_000))  # few rows are split several times
+        heads = self.folds * HEAD_PASSES * self.outputs * fitted * min(sample, MOST_COMPONENTS)
         return START + encoding + (components + heads) / survey.float_rate
 
     def _reading(self, recipe: Recipe, shape: Shape, size: Size) -> float:

@@ -18,7 +18,9 @@ LAYER, WINDOW = Shape(layers=1, width=768), 256
 """What is timed: one layer of a base-sized encoder."""
 SECONDS = 0.4
 """For each timing."""
-OUTSIDE_PRODUCTS = 0.2
+ROUNDS = 3
+"""The fastest round counts, since other programs can only slow one down."""
+OUTSIDE_PRODUCTS = 0.15
 """In int8, a layer also spends about this share of its float32 time on attention and activations."""
 
 
@@ -34,9 +36,10 @@ def measure(backbones: list[tuple[str, float]], on_cpu: bool) -> Survey:
         threads = torch.get_num_threads()
         precision = "32-true"
         description = f"the {device.type} device" if gpus else f"{threads} {'core' if threads == 1 else 'cores'}"
-    rate = _layer_rate(device, precision)
+    rounds = [(_layer_rate(device, precision), 0.0 if gpus else _int8_rate()) for _ in range(ROUNDS)]
+    rate, product_rate = map(max, zip(*rounds, strict=True))
     if not gpus:
-        int8_rate = 1 / (1 / _int8_rate() + OUTSIDE_PRODUCTS / rate)
+        int8_rate = 1 / (1 / product_rate + OUTSIDE_PRODUCTS / rate)
         if _has_bf16() and (faster := _layer_rate(device, "bf16-mixed")) > 1.5 * rate:
             precision, rate = "bf16-mixed", faster
     found = {name: _shape(name) for name in dict.fromkeys(name for name, needed in backbones if needed <= memory)}
