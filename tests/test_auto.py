@@ -99,7 +99,7 @@ def test_repeating_adds_the_missing_fold_and_edits_no_member(grown, tmp_path, in
     assert before.items() <= files(run.path / "members").items()
     assert [member["folds"] for member in run.manifest.details["ranking"]] == [3, 3, 3]
     run.verify()
-    for changed, message in (({"data.folds": 2}, "data.folds: was 3"), ({"model.lr": 0.1}, "model.lr")):
+    for changed, message in (({"data.folds": 2}, "data.folds: was 3"), ({"model.lr": 2e-5}, "model.lr")):
         with pytest.raises(rl.UserError, match=message):
             rl.auto(table, out=run, overrides=overrides | changed)
 
@@ -150,7 +150,7 @@ def test_members_with_gaps_are_weighed_by_their_errors():
     predicted[2, 10_000:] = np.nan
     np.testing.assert_allclose(weights_with_gaps(Continuous(), true, predicted), np.array([4, 1, 4, 0]) / 9, atol=0.02)
     predicted[2] = np.nan
-    assert weights_with_gaps(Continuous(), true, predicted)[2] == 0.5
+    assert weights_with_gaps(Continuous(), true, predicted)[2] == 0
 
 
 def test_a_missing_backbone_and_a_failing_member_are_skipped(cli, recipe, tmp_path, monkeypatch):
@@ -174,6 +174,26 @@ def test_a_missing_backbone_and_a_failing_member_are_skipped(cli, recipe, tmp_pa
     assert "Skipped: Cannot load the backbone 'nobody/nothing'" in errors
     assert "--model.frozen_layers can be at most 2" in errors
     assert [name.split("-")[-1] for name in names(rl.Run(tmp_path / "run"))] == ["features", "other"]
+
+
+def test_a_network_that_gets_no_weight_leaves_the_score_and_intervals_alone(recipe, tmp_path, in_process, monkeypatch):
+    table, overrides = tiny.rated_texts(), listed(tmp_path, FEATURES)
+    run = rl.auto(table, time="1h", out=tmp_path / "run", overrides=overrides)
+    before = run.metrics["rmse"], run.target.margin
+    one_fold = lambda self, candidate: 1e9 if len(names(run)) > 1 else 1  # noqa: E731
+    monkeypatch.setattr(Estimates, "seconds", one_fold)
+    listed(tmp_path, FEATURES, network(recipe, "fine-tune", settings={"trainer.max_steps": 1}))
+    rl.auto(table, time="1h", out=run, overrides=overrides, pool=tiny.rated_texts(5, seed=4).drop(columns="id"))
+    assert len(names(run)) == 2
+    assert (run.metrics["rmse"], run.target.margin) == before
+
+
+def test_a_mistyped_backbone_is_an_error_that_can_be_corrected(backbone, tmp_path, in_process):
+    table, overrides = tiny.rated_texts(), listed(tmp_path, FEATURES, {"method": "probe"})
+    with pytest.raises(rl.UserError, match="No network could be trained"):
+        rl.auto(table, time="1h", out=tmp_path / "run", overrides=overrides | {"model.backbone": "nobody/nothing"})
+    run = rl.auto(table, time="1h", out=tmp_path / "run", overrides=overrides | {"model.backbone": backbone()})
+    assert len(names(run)) == 2
 
 
 def test_ctrl_c_leaves_a_whole_model(recipe, tmp_path, in_process, monkeypatch):

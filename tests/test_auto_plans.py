@@ -59,7 +59,10 @@ def test_a_plan_fits_its_time_and_repeats_nothing(task, survey, minutes):
 def test_an_encoder_is_cut_to_fit_and_only_a_much_deeper_one_follows():
     first = planned("readability", LAPTOP, 3)[0].candidate
     assert first.recipe.model.layers in (2, 3)
-    assert planned("readability", LAPTOP, 60, Progress({first.name: range(5)}))[0].candidate.name == first.uncut_name
+    assert (
+        planned("readability", LAPTOP, 60, Progress({first.name: range(5)}))[0].candidate.name
+        == first.with_layers(None).name
+    )
     nearly_whole = Progress({first.with_layers(5).name: range(5)})
     assert "mpnet" in planned("readability", LAPTOP, 60, nearly_whole)[0].candidate.name
     started = Progress({}, started=frozenset([first.with_layers(1).name]))
@@ -73,6 +76,25 @@ def test_gpus_get_the_published_recipe_with_a_fold_on_each(task, name):
     assert step.folds == [0, 1, 2, 3, 4]
     assert step.seconds == pytest.approx(alone.seconds * 2 / 5)
     assert step.candidate.recipe.trainer.precision is None  # so that it gets the fastest that the GPU has
+
+
+def test_a_stopped_fold_is_continued_even_if_a_whole_one_would_not_fit():
+    probes = {
+        step.candidate.name: range(5)
+        for step in planned("readability", LAPTOP, 600)
+        if step.candidate.method == "probe"
+    }
+    name = "fine-tune-distilroberta-base"
+    progress = Progress(probes | {name: [0]})
+    assert planned("readability", LAPTOP, 2, progress) == []
+    progress = replace(progress, started=frozenset([f"{name}-fold-1"]))
+    assert [(step.candidate.name, step.folds) for step in planned("readability", LAPTOP, 2, progress)] == [(name, [1])]
+    assert planned("readability", LAPTOP, 2, replace(progress, stopped=frozenset([name]))) == []
+
+
+def test_a_recipe_that_clashes_with_a_setting_is_skipped(caplog):
+    assert "fine-tune-roberta-large" not in [c.name for c in shipped("readability", "--trainer.max_epochs=25")]
+    assert "Skipped readability/large" in caplog.text
 
 
 def test_the_users_settings_win_and_keep_the_rest_of_each_recipe():

@@ -1,5 +1,6 @@
 """Reading the list of what `auto` may train, and giving each candidate its recipe."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,9 +10,11 @@ import msgspec
 from readability_lightning.config.files import CANDIDATES, read_config
 from readability_lightning.config.request import Options, Request
 from readability_lightning.core.candidate import Candidate, Rules
-from readability_lightning.core.errors import UserError
+from readability_lightning.core.errors import UserError, first_line, require
 from readability_lightning.core.recipe import Recipe
 from readability_lightning.core.settings import DataSettings
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,13 +34,22 @@ def read_candidates(file: str, request: Request, base: Recipe, options: type[Opt
         entries = msgspec.convert(content, list[Entry])
     except msgspec.ValidationError as error:
         raise UserError(f"{path} needs a list of `candidates`: {error}") from None
+    require(entries, f"{path} lists no candidate.")
     assert isinstance(content, list)
     if unknown := {key for entry in content for key in entry} - Entry.__dataclass_fields__.keys():
         raise UserError(f"{path}: a candidate has no {min(unknown)!r}.")
     split: Mapping[str, object] = {key: getattr(base.data, key) for key in DataSettings.SPLIT}
-    candidates = []
-    for entry in entries:
+    candidates, clashes = [], set()
+    for number, entry in enumerate(entries, 1):
         configs: list[str | Mapping[str, object]] = [{"task": base.task.name}, *filter(None, [entry.config])]
-        recipe, _ = replace(request, configs=configs).with_defaults(entry.settings).parse(options)
+        try:
+            recipe, _ = replace(request, configs=configs).with_defaults(entry.settings).parse(options)
+        except UserError as error:
+            if file:
+                raise UserError(f"{path}, candidate {number}: {error}") from None
+            clashes.add(f"Skipped {entry.config}, which does not go with your settings: {first_line(error)}")
+            continue
         candidates.append(Candidate(entry, replace(recipe, data=replace(recipe.data, **split))))  # type: ignore[arg-type]
+    for clash in sorted(clashes):
+        log.warning("%s", clash)
     return candidates

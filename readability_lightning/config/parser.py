@@ -53,9 +53,9 @@ class Grammar:
 
 
 def parse_without_torch(grammar: Grammar, args: list[str]) -> tuple[Recipe, Any]:
-    """For a command that trains no network. It accepts a `trainer` section, so that every config suits it."""
+    """For a command that trains no network itself. The `trainer` section is checked only when it is used."""
     parser = ArgumentParser(**grammar.parser_kwargs())
     parser.add_argument("-c", "--config", action="config", help="A config's name or path. Later ones win.")
     grammar.add_arguments(parser)
-    parser.add_argument("--trainer", type=dict[str, Any], default={}, help="Only enable_progress_bar has an effect.")
+    parser.add_argument("--trainer", type=dict[str, Any], default={}, help="Lightning's Trainer: see `fit --help`.")
     return grammar.build(*grammar.parse(parser, args))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+from readability_lightning.core.errors import require
 from readability_lightning.core.recipe import Recipe
 from readability_lightning.core.training_settings import Objective
 
@@ -28,6 +29,9 @@ class Rules:
     least_layers: int | None = None
     """If the whole backbone would take too long, it may be cut down to as few layers as this."""
 
+    def __post_init__(self) -> None:
+        require(self.least_layers is None or self.method == "probe", "Only a probe can have `least_layers`.")
+
 
 @dataclass(frozen=True)
 class Candidate:
@@ -49,20 +53,21 @@ class Candidate:
     @property
     def name(self) -> str:
         """Its member's, and so a folder's."""
-        layers = self.recipe.model.layers if self.backbone else None
-        return self.uncut_name + (f"-{layers}-layers" if layers else "")
-
-    @property
-    def uncut_name(self) -> str:
         return self._name(self.method, self.rules.suffix)
 
     @property
     def teacher(self) -> str | None:
         return self._name("fine-tune", "") if self.method == "pseudo-label" else None
 
-    def with_layers(self, layers: int) -> "Candidate":
+    def repeats(self, other: "Candidate") -> bool:
+        """The user's settings, such as a backbone or a seed, can make two candidates the same."""
+        mine, theirs = ((one.method, one.rules.pretrain, one.recipe) for one in (self, other))
+        return self.name == other.name or mine == theirs
+
+    def with_layers(self, layers: int | None) -> "Candidate":
         return replace(self, recipe=replace(self.recipe, model=replace(self.recipe.model, layers=layers)))
 
     def _name(self, method: str, suffix: str) -> str:
-        parts = [method, Path(self.backbone or "").name, suffix]
+        layers = self.recipe.model.layers if self.backbone else None
+        parts = [method, Path(self.backbone or "").name, suffix, f"{layers}-layers" if layers else ""]
         return re.sub(r"[^\w.-]+", "-", "-".join(filter(None, parts)))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 LESS_MEMORY = (
-    "To train in less memory, lower --jobs; or with a new --out, lower --data.batch_size (and raise "
+    "To train in less memory, lower any --jobs; or with a new --out, lower --data.batch_size (and raise "
     "--trainer.accumulate_grad_batches) or --model.window, or add --model.gradient_checkpointing true."
 )
 

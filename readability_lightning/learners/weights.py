@@ -37,13 +37,15 @@ def weights_with_gaps(target: Target, true: np.ndarray, predicted: np.ndarray) -
     """The best weights where some members lack rows, which are NaN. Every row that can say something is used.
 
     The members with the most rows are weighed first. Their mix is then weighed against those with the next most rows,
-    on the rows that all of these have, or equally if there are none. A weight below `LEAST_WEIGHT` becomes 0.
+    on the rows that all of these have. Without such rows, they get no weight. One below `LEAST_WEIGHT` becomes 0.
     """
     has = ~np.isnan(predicted[:, :, 0])
     weights, shared = np.zeros(len(predicted)), np.ones(len(true), dtype=bool)
     for count in np.unique(has.sum(1))[::-1]:
         new, used = has.sum(1) == count, weights > 0
         shared &= has[new].all(0)
+        if used.any() and not shared.any():
+            break
         so_far = [mix(weights[used], predicted[used])] if used.any() else []
         rivals = np.array([*so_far, *predicted[new]])[:, shared]
         shares = exact_weights(target, true[shared], rivals) if shared.any() else np.ones(len(rivals))

@@ -16,13 +16,16 @@ from readability_lightning.runs.stored import reading
 FOLDER = "dataframes"
 
 
-def saved_frames(out: PathLike, tables: dict[str, Any], holds_runs: bool = False) -> dict[str, Any]:
+def saved_frames(
+    out: PathLike, tables: dict[str, Any], holds_runs: bool = False, may_change: bool = False
+) -> dict[str, Any]:
     """`tables` with each one in memory replaced by the path of its copy under `out`.
 
     Args:
         out: The folder of a run or a pipeline.
         tables: By option: a path, a table in memory, or None.
         holds_runs: The folder's runs are its subfolders, and it may hold other files.
+        may_change: The tables replace any that a started run has.
     """
     run = Run(out)
     frames = {name: _cells(table) for name, table in tables.items() if not isinstance(table, str | os.PathLike | None)}
@@ -35,7 +38,7 @@ def saved_frames(out: PathLike, tables: dict[str, Any], holds_runs: bool = False
         Path(run_lock(run).lock_file).touch()
     files = {name: run.path / FOLDER / f"{name}.parquet" for name in frames}
     changed = [name for name, file in files.items() if not (file.exists() and _holds(file, frames[name]))]
-    for name in changed:
+    for name in [] if may_change else changed:
         # Nothing is built on a pipeline's test rows, and it may gain a pool.
         built_on = name != "test" and files[name].exists() and any(Run(path).started for path in run.path.iterdir())
         require(

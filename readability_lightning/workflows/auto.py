@@ -15,6 +15,7 @@ from readability_lightning.core.recipe import Recipe
 from readability_lightning.data.pool import clean_pool
 from readability_lightning.data.tables import PathLike, Source
 from readability_lightning.kinds.auto.training import train
+from readability_lightning.runs.dataframes import saved_frames
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.training_data import TrainingData
 from readability_lightning.scoring.inputs import read_like
@@ -63,7 +64,8 @@ def auto(
         pool: Unlabelled documents, for pseudo labels and pre-training.
         overrides: Settings by dotted name, for every member.
     """
-    return command(Request.from_call("auto", (), overrides, data=data, out=out, time=time, task=task, pool=pool))
+    tables = saved_frames(out, {"data": data}) | saved_frames(out, {"pool": pool}, may_change=True)
+    return command(Request.from_call("auto", (), overrides, out=out, time=time, task=task, **tables))
 
 
 def command(request: Request) -> Run:
@@ -71,7 +73,9 @@ def command(request: Request) -> Run:
     if not request.task() and not request.wants_help:
         if not (table := request.value("data.path")):
             raise UserError("Name the table of rated texts: auto TABLE --time 10m --out RUN.")
-        given = {key: value for key in column_settings() if (value := request.value(f"data.{key}"))}
+        given = {
+            key: value for key in column_settings() if (value := request.value(f"data.{key}")) not in (None, "null")
+        }
         request = replace(request, configs=[{"task": find_task(table, given).name}])
     base, options = request.parse(AutoOptions)
     deadline, candidates = started + options.seconds, read_candidates(options.candidates, request, base, AutoOptions)
@@ -80,7 +84,7 @@ def command(request: Request) -> Run:
         pool = clean_pool(
             read_like(base.task, base.data, options.pool, options.pool_data, False, "pool_data"), data.corpus
         )
-    return train(base, candidates, data, pool, options.run, deadline, _changed(base))
+    return train(base, candidates, data, pool, options.run, deadline, _given(request, base))
 
 
 def _as_overrides(request: Request) -> Request:
@@ -97,8 +101,8 @@ def _as_overrides(request: Request) -> Request:
     return replace(request, configs=[]).with_defaults(settings)
 
 
-def _changed(recipe: Recipe) -> dict[str, object]:
-    """The settings outside `data` that are not at their defaults."""
-    usual = flatten(Recipe.from_config(recipe.task, {}).to_config())
-    own = flatten(recipe.to_config())
-    return {key: value for key, value in own.items() if not key.startswith("data.") and value != usual.get(key)}
+def _given(request: Request, recipe: Recipe) -> dict[str, object]:
+    """The settings outside `data` that the user named, with their parsed values."""
+    named = tuple(f"{found[1]}." for arg in request.overrides if (found := re.match(r"--([\w.]+)", arg)))
+    settings = flatten(recipe.to_config() | {"data": {}})
+    return {key: value for key, value in settings.items() if f"{key}.".startswith(named) and key != "task"}

@@ -35,7 +35,7 @@ class AutoKind(BlendKind):
 
     def score_caveats(self, run: Run) -> list[str]:
         return [
-            f"{member.name} has {member.folds} of the {len(run.models)} folds, so the others score without it."
+            f"{member.name} has {member.folds} of the {len(run.models)} folds, so this score lacks some of its gain."
             for member in run.details(AutoDetails).ranking
             if member.weight and member.folds < len(run.models)
         ]

@@ -32,7 +32,11 @@ class Member:
 
 
 def part_folder(out: Run, name: str, first_fold: Fold = 0) -> Run:
-    return Run(out.path / FOLDER / (f"{name}-fold-{first_fold}" if first_fold else name))
+    return Run(out.path / FOLDER / part_name(name, first_fold))
+
+
+def part_name(member: str, first_fold: Fold) -> str:
+    return f"{member}-fold-{first_fold}" if first_fold else member
 
 
 def finished_members(out: Run) -> dict[str, Member]:

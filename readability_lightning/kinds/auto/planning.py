@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from readability_lightning.core.candidate import Candidate
 from readability_lightning.data.folds import Fold
 from readability_lightning.kinds.auto import duration
-from readability_lightning.kinds.auto.estimates import Estimates
+from readability_lightning.kinds.auto.estimates import START, Estimates
+from readability_lightning.kinds.auto.members import part_name
 
 DEEPER = 1.5
 """A backbone that was cut to save time is tried again only with at least this many times the layers."""
@@ -32,7 +33,9 @@ class Progress:
     folds: Mapping[str, Sequence[Fold]]
     """The finished ones."""
     started: frozenset[str] = frozenset()
-    """Those with work that can be continued."""
+    """The parts with work that can be continued."""
+    stopped: frozenset[str] = frozenset()
+    """Those that this command has stopped for want of time."""
     pretrained: frozenset[str] = frozenset()
     """Those whose backbone has finished its pre-training."""
 
@@ -42,7 +45,7 @@ def plan_steps(candidates: Sequence[Candidate], estimates: Estimates, progress: 
     steps, has = [], {name: list(folds) for name, folds in progress.folds.items()}
     for candidate in candidates:
         for variant in _variants(candidate, estimates, progress):
-            if step := _most_that_fits(variant, estimates, has, variant.name in progress.pretrained, seconds):
+            if step := _most_that_fits(variant, estimates, has, progress, seconds):
                 steps.append(step)
                 has[variant.name] = [*has.get(variant.name, []), *step.folds]
                 seconds -= step.seconds
@@ -62,13 +65,17 @@ def _variants(candidate: Candidate, estimates: Estimates, progress: Progress) ->
 
 
 def _most_that_fits(
-    candidate: Candidate, estimates: Estimates, has: Mapping[str, list[Fold]], pretrained: bool, seconds: float
+    candidate: Candidate, estimates: Estimates, has: Mapping[str, list[Fold]], progress: Progress, seconds: float
 ) -> Step | None:
     possible = has.get(candidate.teacher, []) if candidate.teacher else list[Fold](range(estimates.folds))
     folds, each = [fold for fold in possible if fold not in has.get(candidate.name, [])], estimates.seconds(candidate)
-    first = estimates.pretraining(candidate) if candidate.rules.pretrain and not pretrained else 0
-    if not folds or first + each > seconds or math.isinf(each):
+    if not folds or math.isinf(each) or candidate.name in progress.stopped:
         return None
+    pretrains = candidate.rules.pretrain and candidate.name not in progress.pretrained
+    first = estimates.pretraining(candidate) if pretrains else 0
+    if first + each > seconds:  # but a part that has started may be nearly done, and loses nothing by another stop
+        begun = part_name(candidate.name, folds[0]) in progress.started and seconds > 2 * START
+        return Step(candidate, folds if candidate.method == "probe" else folds[:1], seconds) if begun else None
     if candidate.method == "probe":
         return Step(candidate, folds, each)
     at_once = estimates.survey.at_once

@@ -6,13 +6,14 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
+import yaml
 
 from readability_lightning.data.folds import Fold, validation_rows
 from readability_lightning.kinds.auto import AutoDetails, Standing
 from readability_lightning.kinds.auto.members import Member
 from readability_lightning.learners.weights import mix, weights_with_gaps
 from readability_lightning.runs import lineage
-from readability_lightning.runs.atomic import sync_folder, write_csv, write_json
+from readability_lightning.runs.atomic import sync_folder, write_csv, write_json, write_text
 from readability_lightning.runs.building import Plan
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.manifest import Parent
@@ -21,7 +22,7 @@ from readability_lightning.runs.results import write_results
 from readability_lightning.runs.stored import checksum
 from readability_lightning.runs.training_data import TrainingData
 
-CHANGING = ("oof.csv", "metrics.json", "inherited.csv")
+CHANGING = ("oof.csv", "metrics.json", "inherited.csv", "config.yaml")
 """The files that are replaced, besides run.json."""
 
 
@@ -60,6 +61,7 @@ def publish(plan: Plan, data: TrainingData, members: Sequence[Member]) -> None:
     )
     draft = Run(out.unfinished / "next")
     write_csv(draft.path / "inherited.csv", lineage.inherited(parts))
+    write_text(draft.config_file, yaml.safe_dump(plan.config, sort_keys=False))  # the table may have moved
     shutil.copyfile(out.path / "folds.csv", draft.path / "folds.csv")
     manifest = write_results(draft, manifest, data.true, mixed, None, {})
     write_json(draft.manifest_file, replace(manifest, checksums=_checksums(out, draft, parts)).to_json())
@@ -100,7 +102,6 @@ def _inside(part: Run, out: Run) -> str:
 def _checksums(out: Run, draft: Run, parts: Sequence[Run]) -> dict[str, str]:
     """Of the files that the blend needs. Those of its parts are known already."""
     fixed = [
-        out.config_file,
         out.path / "folds.csv",
         *out.path.glob("minhash/*.npz"),
         *(p.manifest_file for p in parts),

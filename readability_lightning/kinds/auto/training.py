@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 
 from readability_lightning.core.candidate import Candidate
-from readability_lightning.core.errors import Failure
+from readability_lightning.core.errors import Failure, UserError, require
 from readability_lightning.core.recipe import Recipe
 from readability_lightning.data.folds import HOLDOUT, Fold
 from readability_lightning.data.pool import Pool
@@ -51,8 +51,8 @@ def train(
         data: The rows and folds that all members share.
         pool: Unlabelled documents, for the candidates that need them.
         out: The folder to write or add to.
-        deadline: A `time.time()`. Only the first fold of the first member may pass it.
-        settings: The user's settings outside `data`. They may not change when the command is repeated.
+        deadline: A `time.time()`. Work passes it only until there is a first model.
+        settings: Those that the user gave outside `data`. Once a network has finished, they may not change.
     """
     check_trainable(data)
     config = {"task": data.task.name, "data": asdict(base.data.with_absolute_paths())}
@@ -60,7 +60,9 @@ def train(
     with run_lock(out):
         if out.started:
             found = out.manifest
-            check_same(out, replace(plan.manifest, models=found.models, parents=found.parents), config, data.task)
+            stage = plan.manifest.stage if _has_network(out) else found.stage
+            planned = replace(plan.manifest, models=found.models, parents=found.parents, stage=stage)
+            check_same(out, planned, config, data.task)
         else:
             start(plan)
     with working_on(out.path):
@@ -73,7 +75,16 @@ def train(
         shutil.rmtree(out.unfinished, ignore_errors=True)
     if not out.finished:
         raise Failure("No model could be trained, for the reasons above. Put those right, or give more --time.")
+    require(
+        not (settings and search.refused) or _has_network(out),
+        f"No network could be trained with your settings, for the reasons above. {out.path} scores without one.\n"
+        "Correct them, and repeat the command.",
+    )
     return out
+
+
+def _has_network(out: Run) -> bool:
+    return any("model" in member.parts[0].config for member in finished_members(out).values())
 
 
 @dataclass
@@ -85,8 +96,12 @@ class _Search:
     overtime: float
     reserve: float = 1
     """Seconds that are kept for the last blend."""
-    given_up: set[str] = field(default_factory=set)
-    """Members that failed, and are not tried again by this command."""
+    given_up: list[Candidate] = field(default_factory=list)
+    """Those that failed, and are not tried again by this command."""
+    stopped: set[str] = field(default_factory=set)
+    """Those that ran out of time."""
+    refused: bool = False
+    """Whether one failed in a way that the user's settings may have caused."""
 
     @property
     def out(self) -> Run:
@@ -111,18 +126,20 @@ class _Search:
             part = part_folder(self.out, candidate.name, folds[0])
             folds, deadline = part.models if part.started else folds, self.deadline - self.reserve
             self._run(
-                candidate, {candidate.name: partial(jobs.features, candidate.recipe, self.data, part, folds, deadline)}
+                candidate, {part.path.name: partial(jobs.features, candidate.recipe, self.data, part, folds, deadline)}
             )
 
     def add_networks(self, candidates: list[Candidate], base: Recipe) -> None:
         candidates = self._for_these_texts(candidates)
-        if not candidates or self.left < 2 * START or not (estimates := self._estimates(candidates, base)):
+        if candidates and self.left < 2 * START:
+            log.info("No time is left for a network.")
             return
-        by_name: dict[str, Candidate] = {}
-        for candidate in candidates:
-            if estimates.survey.allows(candidate):
-                by_name.setdefault(candidate.name, candidate)  # --model.backbone makes many the same
-        usable = list(by_name.values())
+        if not candidates or not (estimates := self._estimates(candidates, base)):
+            return
+        usable: list[Candidate] = []
+        for candidate in filter(estimates.survey.allows, candidates):
+            if not any(map(candidate.repeats, usable)):
+                usable.append(candidate)
         shown: list[tuple[str, Fold]] = []
         while steps := self._steps(usable, estimates, self.left):
             if (planned := [(step.candidate.name, fold) for step in steps for fold in step.folds]) != shown:
@@ -135,6 +152,8 @@ class _Search:
     def _for_these_texts(self, candidates: list[Candidate]) -> list[Candidate]:
         corpus = self.data.corpus.take(self.data.folds != HOLDOUT)
         english = find_language([corpus.texts[document] for document in corpus.units["document"].unique()]) == "en"
+        if not english and any(candidate.rules.english is False for candidate in candidates):
+            log.info("The texts do not look like English, so multilingual backbones are used.")
         return [c for c in candidates if c.rules.english in (None, english) and (self.pool or not c.needs_pool)]
 
     def _estimates(self, candidates: list[Candidate], base: Recipe) -> Estimates | None:
@@ -148,6 +167,9 @@ class _Search:
         log.info("This machine: %s, %.0f GFLOP/s in %s.", found.description, found.rate / 1e9, found.precision)
         for reason in found.unavailable.values():
             log.warning("Skipped: %s", reason)
+            self.refused |= "model.backbone" in self.plan.manifest.stage
+        if self.plan.manifest.stage.keys() & {"trainer.devices", "trainer.strategy"}:  # each fold gets those devices
+            found = replace(found, gpus=min(1, found.gpus))
         table, pool = (
             Size.of(self.data.corpus.take(self.data.folds != HOLDOUT)),
             self.pool and Size.of(self.pool.corpus),
@@ -155,13 +177,17 @@ class _Search:
         return Estimates(found, table, pool, len(self.data.every_fold), self.data.true.shape[1])
 
     def _steps(self, candidates: list[Candidate], estimates: Estimates, seconds: float) -> list[Step]:
+        failed = {candidate.with_layers(None).name for candidate in self.given_up}
         runs = [Run(path) for path in (self.out.path / FOLDER).glob("*")]
         progress = Progress(
             {name: member.folds for name, member in finished_members(self.out).items()},
-            started=frozenset(run.path.name for run in runs if run.started and run.path.name not in self.given_up),
+            started=frozenset(run.path.name for run in runs if run.started and not run.finished),
+            stopped=frozenset(self.stopped),
             pretrained=frozenset(run.path.name.removesuffix("-backbone") for run in runs if run.finished),
         )
-        return plan_steps([c for c in candidates if c.name not in self.given_up], estimates, progress, seconds)
+        return plan_steps(
+            [c for c in candidates if c.with_layers(None).name not in failed], estimates, progress, seconds
+        )
 
     def _take(self, step: Step, estimates: Estimates) -> int:
         """Train a probe, or as many of a network's folds as run side by side. Returns the number of folds."""
@@ -174,7 +200,7 @@ class _Search:
             job = partial(
                 jobs.pretrain, _in(precision, candidate.recipe, backbone), self.pool.corpus, backbone, objective
             )
-            if not backbone.finished and not self._run(candidate, {"Pre-training": job}):
+            if not backbone.finished and not self._run(candidate, {backbone.path.name: job}):
                 return 0
         recipe = candidate.recipe.with_backbone(str(backbone.path.absolute())) if objective else candidate.recipe
         work: dict[str, launch.Job] = {}
@@ -182,10 +208,12 @@ class _Search:
             part = part_folder(self.out, candidate.name, fold)
             work[part.path.name] = self._job(candidate, _in(precision, recipe, part), part, fold, estimates)
         started, estimated = time.time(), estimates.seconds(candidate)
-        if self._run(candidate, work, at_once):
-            if estimated > 5 * START:  # a short member's time is mostly imports, which say little about a long one's
-                estimates.learn(candidate, estimated, time.time() - started)
-        elif candidate.name not in self.given_up:  # it would have needed more than was left, so try something smaller
+        # The time of a short member is mostly imports, and that of a continued one only a part of the whole.
+        telling = estimated > 5 * START and not any(part_folder(self.out, candidate.name, k).started for k in folds)
+        finished = self._run(candidate, work, at_once)
+        if telling and finished:
+            estimates.learn(candidate, estimated, time.time() - started)
+        elif telling and candidate.name in self.stopped:  # it needed more than was left
             estimates.learn(candidate, estimated, 1.2 * (self.deadline + self.overtime - started))
         return len(folds)
 
@@ -206,14 +234,19 @@ class _Search:
     def _run(self, candidate: Candidate, work: Mapping[str, launch.Job], at_once: int = 1) -> bool:
         """Whether all of it finished. What did is blended in."""
         before, finished = finished_members(self.out), False
+        begun = [str(part) for name in work if Run(part := self.out.path / FOLDER / name).started]
         try:
             launch.launch(work, self.out.unfinished, at_once, self._latest)
             finished = True
         except launch.OutOfTime:
+            self.stopped.add(candidate.name)
             log.warning("\nStopped %s, which would not end in time. Its work so far is kept.", candidate.name)
         except Failure as error:
             log.warning("\nSkipped %s. %s", candidate.name, error)
-            self.given_up |= {candidate.name, candidate.uncut_name}
+            if begun:
+                log.warning("To start it afresh, delete %s.", ", ".join(begun))
+            self.given_up.append(candidate)
+            self.refused |= isinstance(error, UserError)
         if finished_members(self.out) != before:
             self.publish()
         return finished
