@@ -1,4 +1,4 @@
-"""How often a model, and Flesch reading ease, put the versions of a OneStopEnglish article in their order."""
+"""How well models, and Flesch reading ease, order texts from outside their domain by level."""
 
 import argparse
 import re
@@ -28,15 +28,23 @@ def in_order(table, ease):
     return (by_level.diff(axis=1).iloc[:, 1:] < 0).all(axis=1)
 
 
+def halves(articles, passages):
+    """Every second article by name, and passage by id. The first halves chose how `auto` reads long texts."""
+    names, passages = sorted(articles["article"].unique()), passages.sort_values("id")
+    return [(articles[articles["article"].isin(names[half::2])], passages[half::2]) for half in (0, 1)]
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("python -m benchmarks.ordering", description=__doc__)
-    parser.add_argument("model", help="A run or an export, whose higher scores are easier.")
     parser.add_argument("articles", help="A CSV file with the columns article, level (ele, int, adv) and excerpt.")
+    parser.add_argument("passages", help="A Parquet file with the columns id, text and cefr.")
+    parser.add_argument("models", nargs="+", help="Runs or exports, whose higher scores are easier.")
     options = parser.parse_args()
-    articles = pd.read_csv(options.articles)
-    ours = in_order(articles, rl.load(options.model).predict(articles)["score"])
-    formula = in_order(articles, articles["excerpt"].map(flesch))
-    # Some versions lost their ligatures, as in "nancial gures".
-    intact = articles["excerpt"].str.contains("fi").groupby(articles["article"]).all()
-    for name, right in {options.model: ours, "Flesch reading ease": formula}.items():
-        print(f"{name}: {right.sum()} of {len(right)} articles; {right[intact].sum()} of {intact.sum()} intact ones")
+    articles, passages = halves(pd.read_csv(options.articles), pd.read_parquet(options.passages))[1]
+    for name in [*options.models, "Flesch reading ease"]:
+        by_article, by_passage = (
+            rl.load(name).predict(texts)["score"] if name in options.models else texts.map(flesch)
+            for texts in (articles["excerpt"], passages["text"])
+        )
+        right, spearman = in_order(articles, by_article), -by_passage.corr(passages["cefr"].rank(), "spearman")
+        print(f"{name}: {right.sum()} of {len(right)} articles in order; Spearman {spearman:.3f} with the CEFR level")

@@ -15,6 +15,7 @@ from readability_lightning.core.targets import Continuous
 from readability_lightning.jobs import launch
 from readability_lightning.kinds.auto import jobs, publishing, training
 from readability_lightning.kinds.auto.estimates import Estimates
+from readability_lightning.kinds.blend import BlendScorer
 from readability_lightning.learners.weights import weights_with_gaps
 
 FEATURES = {"method": "features"}
@@ -73,12 +74,21 @@ def test_it_learns_and_its_folds_predict_what_it_reports(grown):
 
 
 def test_new_texts_get_the_weighted_mean_of_the_members(grown):
-    run, texts = grown[0], list(tiny.rated_texts(5, seed=2)["excerpt"])
+    run, texts = grown[0], ["cat dog sun.", "heretofore paradigm cat.", "red hat"]
     expected = 0
     for member in run.manifest.details["ranking"]:
         parts = [rl.load(part).predict(texts)["score"] for part in run.path.glob(f"members/{member['name']}*")]
         expected += member["weight"] * np.mean(parts, axis=0)
     np.testing.assert_allclose(rl.load(run).predict(texts)["score"], expected, atol=1e-5)
+
+
+def test_a_long_text_leans_on_the_counts(grown):
+    run, counts = grown[0], rl.load(grown[0].path / "members/features")
+    words, longest = "cat paradigm dog sun " * 200, run.manifest.profile.most_length
+    texts = [words[: round(times * longest)].strip() for times in (0.9, 1.5, 2.1, 4)]
+    blended = BlendScorer(run, rl.load(run).parents).predict(texts)["score"]
+    shares = (rl.load(run).predict(texts)["score"] - blended) / (counts.predict(texts)["score"] - blended)
+    np.testing.assert_allclose(shares, [0, 0.3, 0.6, 0.6], atol=0.01)
 
 
 def test_it_moves_exports_reports_and_blends_like_any_run(grown, tmp_path):

@@ -82,7 +82,7 @@ class Trees:
         booster = xgboost.Booster(_threads())  # set first, since loading also uses threads
         try:
             booster.load_model(path)
-        except xgboost.core.XGBoostError as error:
+        except ValueError as error:  # XGBoostError, or a UnicodeDecodeError if its message quotes a damaged byte
             raise UserError(f"{path} is missing or damaged: {first_line(error)}. Restore it from a copy.") from None
         return cls(target, booster)
 

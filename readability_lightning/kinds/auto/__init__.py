@@ -4,10 +4,22 @@ Unlike any other run, its own files are replaced whenever a member finishes. The
 """
 
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from readability_lightning.kinds.blend import BlendDetails, BlendKind
+import numpy as np
+
+from readability_lightning.core.corpus import Corpus
+from readability_lightning.data.folds import Fold
+from readability_lightning.kinds import load_parents
+from readability_lightning.kinds.blend import BlendDetails, BlendKind, BlendScorer
+from readability_lightning.kinds.features import FeaturesKind
 from readability_lightning.runs.folder import Run
+from readability_lightning.scoring.runtime import Runtime
+from readability_lightning.scoring.scorer import Outputs
+
+LONG_TEXT_SHARE = 0.6
+"""The share of the score that `features` takes over for a text twice as long as the longest training texts."""
 
 
 @dataclass(frozen=True)
@@ -30,8 +42,35 @@ class AutoDetails(BlendDetails):
     """Every member, the closest to the blend first."""
 
 
+class AutoScorer(BlendScorer):
+    def by_fold(self, corpus: Corpus, folds: Sequence[Fold], with_tokens: bool = False) -> list[Outputs]:
+        """The whole model leans on `features` for a text that is longer than the training texts.
+
+        Counts grow more exact with a text's length, while an encoder's bias for its topic stays. The weights cannot
+        allow for that, since they are fitted on the training texts.
+        """
+        outputs, shares = super().by_fold(corpus, folds, with_tokens), self._long_text_shares(corpus)
+        counting = [parent for parent in self.parents if parent.run.kind == FeaturesKind.name]
+        if counting and "all" in folds and (long := shares > 0).any():
+            by_part = [part.bounded(part.by_fold(corpus.take(long), ["all"])[0]).values for part in counting]
+            counted = np.average(by_part, axis=0, weights=[len(part.run.models) for part in counting])
+            values = outputs[folds.index("all")].values
+            values[long] += shares[long, None] * (counted - values[long])
+        return outputs
+
+    def _long_text_shares(self, corpus: Corpus) -> np.ndarray:
+        """(N,), and 0 for spans."""
+        if "start" in corpus.units:
+            return np.zeros(len(corpus))
+        lengths = np.array([len(" ".join(text.split())) for text in corpus.unit_texts()])
+        return LONG_TEXT_SHARE * (lengths / self.profile.most_length - 1).clip(0, 1)
+
+
 class AutoKind(BlendKind):
     name = "auto"
+
+    def load(self, run: Run, runtime: Runtime) -> AutoScorer:
+        return AutoScorer(run, load_parents(run, runtime))
 
     def score_caveats(self, run: Run) -> list[str]:
         return [

@@ -11,6 +11,7 @@ import yaml
 from readability_lightning.data.folds import Fold, validation_rows
 from readability_lightning.kinds.auto import AutoDetails, Standing
 from readability_lightning.kinds.auto.members import Member
+from readability_lightning.kinds.features import FeaturesKind
 from readability_lightning.learners.weights import mix, weights_with_gaps
 from readability_lightning.runs import lineage
 from readability_lightning.runs.atomic import sync_folder, write_csv, write_json, write_text
@@ -86,13 +87,13 @@ def _weights(data: TrainingData, members: Sequence[Member], predicted: np.ndarra
 
 
 def _by_part(members: Sequence[Member], weights: Mapping[Fold, np.ndarray]) -> dict[Run, dict[Fold, float]]:
-    """For each part that has a weight at all, its weight in each fold."""
+    """For each part that is needed, its weight in each fold. Long texts always need those of `features`."""
     by_part = {}
     for index, member in enumerate(members):
         for part in member.parts:
             shares: dict[Fold, float] = dict.fromkeys(part.models, 1.0) | {"all": len(part.models) / len(member.folds)}
             by_part[part] = {fold: float(own[index] * shares.get(fold, 0)) for fold, own in weights.items()}
-    return {part: shares for part, shares in by_part.items() if any(shares.values())}
+    return {part: shares for part, shares in by_part.items() if any(shares.values()) or part.kind == FeaturesKind.name}
 
 
 def _inside(part: Run, out: Run) -> str:
