@@ -4,7 +4,6 @@ import sys
 from functools import partial
 from importlib import import_module
 
-from readability_lightning.cli.process import exit_status
 from readability_lightning.core.errors import require
 
 # name: (function in `commands`, arguments, purpose)
@@ -58,6 +57,8 @@ def main(args: list[str] | None = None) -> int:
     if name == "--version":
         print(import_module("importlib.metadata").version("readability-lightning"))
         return 0
+    from readability_lightning.cli.process import exit_status  # `--help` does without its imports
+
     return exit_status(partial(_dispatch, name, rest))
 
 
