@@ -1,3 +1,4 @@
+import functools
 import json
 import shutil
 
@@ -8,6 +9,7 @@ import tiny
 import xgboost
 
 import readability_lightning as rl
+from readability_lightning.cli.main import main
 from readability_lightning.learners.trees import Trees
 
 
@@ -76,3 +78,56 @@ def test_moved_data_is_asked_for_and_changed_data_refused(recipe, cli, tmp_path)
         assert "it has changed" in cli(*args, status=2).err
         (tmp_path / "train.csv").unlink()
     cli("stack", parent.path, "--data.path", moved, "--out", tmp_path / "next")
+
+
+@pytest.fixture(scope="module")
+def uneven(recipe, tmp_path_factory):
+    """By task, a `features` run with all three folds, and a network with the first two."""
+
+    @functools.cache
+    def runs(task):
+        folder, config = tmp_path_factory.mktemp("uneven"), recipe(task)[1]
+        counted = rl.features(config, out=folder / "counted")
+        for fold in (0, 1):
+            options = ["--data.used_folds=2", "--trainer.max_epochs=8", f"--only={fold}", f"--out={folder / 'tuned'}"]
+            assert main(["cv", *recipe(task), *options]) == 0
+        return counted, rl.Run.open(folder / "tuned")
+
+    return runs
+
+
+@pytest.mark.parametrize("task", tiny.TABLES)
+def test_a_stack_of_runs_with_unequal_folds_uses_every_row_and_exports(task, uneven, cli, tmp_path):
+    counted, tuned = uneven(task)
+    cli("stack", tuned.path, counted.path, "--counts", "--out", tmp_path / "stack")
+    run, new = rl.Run.open(tmp_path / "stack"), tiny.TABLES[task](6, seed=1)
+    metric, columns = run.target.metric, run.target.columns
+    assert run.metrics["rows"] == counted.metrics["rows"] > tuned.metrics["rows"]
+    assert run.metrics[metric] < 0.5 * run.metrics["baseline"]
+    assert run.manifest.details["fold_weights"]["2"] == [1, 0]
+    validated = json.loads(cli("validate", "--out", run.path, "--data.fold=2").out)
+    assert validated[metric] == pytest.approx(run.metrics["folds"][2][metric], abs=1e-3)
+    export = rl.export(run, out=tmp_path / "export")
+    np.testing.assert_allclose(*(rl.load(model).predict(new)[columns] for model in (run, export)), atol=0.02)
+    assert rl.load(export).explain(new)
+
+
+def test_counts_teach_a_stack_what_its_parent_cannot_see(recipe, tmp_path):
+    """A probe averages over the tokens, so it is blind to a text's length."""
+
+    def table(seed):
+        random = np.random.default_rng(seed)
+        sizes = random.integers(40, 200, 240)
+        return pd.DataFrame({"text": [" ".join(random.choice(tiny.EASY, n)) for n in sizes], "target": sizes / 50})
+
+    parent = rl.probe(recipe()[1], table(0), out=tmp_path / "probe")
+    plain, counting = (rl.stack(parent, counts=counts, out=tmp_path / str(counts)) for counts in (False, True))
+    assert rl.evaluate(counting, table(1))["rmse"] < 0.5 * rl.evaluate(plain, table(1))["rmse"]
+    with pytest.raises(rl.UserError, match="counts"):
+        rl.stack(parent, out=counting.path)
+
+
+def test_runs_on_different_splits_are_not_stacked(probed, recipe, cli, tmp_path):
+    other = rl.features(recipe()[1], out=tmp_path / "other")
+    assert "different folds" in cli("stack", probed().path, other.path, "--out", tmp_path / "stack", status=2).err
+    assert not (tmp_path / "stack").exists()

@@ -26,7 +26,7 @@ COMMANDS = {
     "export": ("export", "RUN --out DIR [--int8]", "an ONNX model that scores without torch"),
     "pretrain": ("train", "--config C --data.path PATH --out DIR", "adapt a backbone to your texts"),
     "pseudo-label": ("on_input", "RUN --pool PATH --out RUN", "train students on a run's labels for other texts"),
-    "stack": ("combine", "RUN --out RUN", "correct a run's predictions with XGBoost"),
+    "stack": ("combine", "RUN... --out RUN", "correct runs' predictions with XGBoost"),
     "blend": ("combine", "RUN RUN... --out RUN", "average runs, with fitted weights"),
     "distill": ("on_input", "RUN --config C --out RUN", "teach one small model what a run knows"),
     "pipeline": ("train", "--config P --data.path FILE --out DIR", "a whole solution, up to the submission file"),

@@ -1,17 +1,19 @@
 """The counts of a text: its length, the lengths and frequencies of its words and sentences, and its punctuation.
 
-Stored `features` runs depend on these columns and their order: a change moves their scores.
+Stored `features` runs and stacks depend on these columns and their order: a change moves their scores.
 """
 
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
+from readability_lightning.data.prose import unwrapped
 from readability_lightning.data.words import Tokens
+from readability_lightning.data.words import frequencies as word_frequencies
 
 _SENTENCE_ENDS = set(".!?…。！？।؟")
 _MARKS = {
@@ -33,8 +35,21 @@ _ENGLISH = {
 """In other languages these columns stay near 0, and the n-grams take their place."""
 _VOWELS = re.compile("[aeiouyæøœаеиоуыэюяієαεηιουω]+")
 _SPACE_BEFORE_MARK = re.compile(r" [,.]")
+CHUNK = 2000
+"""Texts that are split into words at once. Words take much more memory than their counts."""
 VARIETY_WINDOW = 50
 """A word counts as fresh if it is not among this many before it."""
+
+
+def in_chunks(texts: Sequence[str]) -> Iterator[tuple[list[str], Tokens]]:
+    """The texts without their line wrapping, and their tokens."""
+    for start in range(0, len(texts), CHUNK):
+        chunk = [unwrapped(text) for text in texts[start : start + CHUNK]]
+        yield chunk, Tokens.of(chunk)
+
+
+def count_texts(texts: Sequence[str], language: str | None) -> pd.DataFrame:
+    return pd.concat([count(*chunk, word_frequencies(language)) for chunk in in_chunks(texts)], ignore_index=True)
 
 
 def count(texts: Sequence[str], tokens: Tokens, frequencies: Mapping[str, float]) -> pd.DataFrame:

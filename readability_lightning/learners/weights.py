@@ -55,6 +55,15 @@ def weights_with_gaps(target: Target, true: np.ndarray, predicted: np.ndarray) -
     return weights
 
 
+def weights_for_fold(
+    target: Target, true: np.ndarray, predicted: np.ndarray, able: np.ndarray, rows: np.ndarray
+) -> np.ndarray:
+    """`weights_with_gaps` on the mask `rows`, for the mask of members `able`, which have the fold. The rest get 0."""
+    weights = np.zeros(len(predicted))
+    weights[able] = weights_with_gaps(target, true[rows], predicted[able][:, rows])
+    return weights
+
+
 def searched_weights(target: Target, true: np.ndarray, predicted: np.ndarray, metric: str, trials: int) -> np.ndarray:
     """The published Gaussian-process search, which also serves metrics that are not smooth."""
     import optuna

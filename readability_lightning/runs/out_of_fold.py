@@ -9,6 +9,7 @@ import pandas as pd
 from readability_lightning.core.bootstrap import gain
 from readability_lightning.core.errors import require, some
 from readability_lightning.core.targets import Target
+from readability_lightning.data.folds import ALWAYS_TRAIN
 from readability_lightning.runs.folder import Run
 
 
@@ -23,6 +24,18 @@ def aligned(run: Run, rows: pd.DataFrame, columns: list[str]) -> np.ndarray:
 def other_labels(run: Run, rows: pd.DataFrame, true: np.ndarray, target: Target) -> bool:
     """Whether the run has any of these rows with a label other than `true`."""
     return bool((np.abs(aligned(run, rows, target.true_columns) - true) > 1e-6).any())
+
+
+def with_other_splits(runs: Sequence[Run], allow_fewer: bool = False) -> list[Run]:
+    """The runs whose folds are not the first one's. With `allow_fewer`, a run may always train on its last folds."""
+
+    def rows(run: Run, last_fold: float) -> set[tuple[object, ...]]:
+        table = run.folds.iloc[:, :3]
+        table = table.assign(fold=table["fold"].mask(table["fold"] > last_fold, ALWAYS_TRAIN))
+        return set(table.itertuples(index=False, name=None))
+
+    last_folds = [run.folds["fold"].max() if allow_fewer else np.inf for run in runs]
+    return [run for run, last in zip(runs[1:], last_folds[1:], strict=True) if rows(run, last) != rows(runs[0], last)]
 
 
 def side_by_side(runs: Sequence[Run]) -> tuple[Target, np.ndarray, np.ndarray]:

@@ -10,6 +10,7 @@ from readability_lightning.core.settings import DataSettings
 from readability_lightning.core.task import Task
 from readability_lightning.data.folds import HOLDOUT, Fold, Split, split
 from readability_lightning.data.labelled import Labelled, read_labelled
+from readability_lightning.data.words import find_language
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.indexes import load_indexes
 
@@ -59,6 +60,12 @@ class TrainingData(Labelled):
     def document_count(self) -> int:
         """The number of documents outside the hold-out."""
         return len(self.corpus.take(self.folds != HOLDOUT).documents())
+
+    @property
+    def language(self) -> str | None:
+        """The code of the language of the documents outside the hold-out, if it has word frequencies."""
+        used = self.corpus.take(self.folds != HOLDOUT)
+        return find_language([used.texts[document] for document in used.units["document"].unique()])
 
     def check_fold(self, option: str, fold: Fold | None) -> None:
         every = self.every_fold

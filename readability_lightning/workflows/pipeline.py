@@ -181,7 +181,7 @@ def _train_member(member: Member, recipe: Recipe, data: TrainingData, options: P
         run = pseudo_labelling.train(recipe, data, teacher, pool, out, rounds=member.rounds, at_once=options.jobs)
     if member.stack:
         out = _announce(options, f"{member.name}-stack")
-        run = stack.train(load(lineage.open_parent(run, out)), recipe.data, data, out)
+        run = stack.train([load(lineage.open_parent(run, out))], recipe.data, data, out)
     return run
 
 

@@ -12,7 +12,7 @@ from readability_lightning.data.folds import Fold, validation_rows
 from readability_lightning.kinds.auto import AutoDetails, Standing
 from readability_lightning.kinds.auto.members import Member
 from readability_lightning.kinds.features import FeaturesKind
-from readability_lightning.learners.weights import mix, weights_with_gaps
+from readability_lightning.learners.weights import mix, weights_for_fold
 from readability_lightning.runs import lineage
 from readability_lightning.runs.atomic import sync_folder, write_csv, write_json, write_text
 from readability_lightning.runs.building import Plan
@@ -81,9 +81,7 @@ def _out_of_fold(member: Member, plan: Plan) -> np.ndarray:
 def _weights(data: TrainingData, members: Sequence[Member], predicted: np.ndarray, fold: Fold) -> np.ndarray:
     """For the members that have this fold, fitted without it."""
     able = np.array([fold in ("all", *member.folds) for member in members])
-    rows, weights = ~validation_rows(data.folds, fold), np.zeros(len(members))
-    weights[able] = weights_with_gaps(data.target, data.true[rows], predicted[able][:, rows])
-    return weights
+    return weights_for_fold(data.target, data.true, predicted, able, ~validation_rows(data.folds, fold))
 
 
 def _by_part(members: Sequence[Member], weights: Mapping[Fold, np.ndarray]) -> dict[Run, dict[Fold, float]]:

@@ -13,7 +13,6 @@ from readability_lightning.core.errors import Failure, UserError, require
 from readability_lightning.core.recipe import Recipe
 from readability_lightning.data.folds import HOLDOUT, Fold
 from readability_lightning.data.pool import Pool
-from readability_lightning.data.words import find_language
 from readability_lightning.jobs import launch
 from readability_lightning.kinds.auto import AutoKind, duration, jobs
 from readability_lightning.kinds.auto.estimates import START, Estimates, Size
@@ -150,8 +149,7 @@ class _Search:
             log.info("\nWith more time, the next member would be %s.", wanted[0])
 
     def _for_these_texts(self, candidates: list[Candidate]) -> list[Candidate]:
-        corpus = self.data.corpus.take(self.data.folds != HOLDOUT)
-        english = find_language([corpus.texts[document] for document in corpus.units["document"].unique()]) == "en"
+        english = self.data.language == "en"
         if not english and any(candidate.rules.english is False for candidate in candidates):
             log.info("The texts do not look like English, so multilingual backbones are used.")
         return [c for c in candidates if c.rules.english in (None, english) and (self.pool or not c.needs_pool)]

@@ -18,7 +18,7 @@ from readability_lightning.runs import lineage
 from readability_lightning.runs.building import Plan, building
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.manifest import FORMAT
-from readability_lightning.runs.out_of_fold import side_by_side
+from readability_lightning.runs.out_of_fold import side_by_side, with_other_splits
 from readability_lightning.runs.results import write_results
 from readability_lightning.tasks import get_task
 
@@ -39,7 +39,7 @@ def train(
     first, (target, true, predicted) = parents[0], side_by_side(parents)
     folds, scored = first.folds["fold"].to_numpy(), ~np.isnan(predicted).any((0, 2))
     shared = [fold for fold in first.models if all(fold in parent.models for parent in parents)]
-    other_splits = _with_other_splits(parents)
+    other_splits = with_other_splits(parents)
     models = [] if other_splits else shared
     fitting = method is not None or metric is not None
     if weights is None and _can_fit(first, other_splits, len(set(models) & set(folds[scored])), fitting):
@@ -85,12 +85,6 @@ def _plan(parents: list[Run], out: Run, models: list[Fold], stage: dict[str, obj
     config = {"task": manifest.task, "data": first.config["data"]}
     tables = {"folds": first.folds, "inherited": lineage.inherited(parents)}
     return Plan(out, get_task(manifest.task), manifest, config, tables, lineage.inherited_indexes(parents))
-
-
-def _with_other_splits(parents: list[Run]) -> list[Run]:
-    """The parents whose folds are not the first one's."""
-    first, *others = (set(run.folds.iloc[:, :3].itertuples(index=False, name=None)) for run in parents)
-    return [parent for parent, split in zip(parents[1:], others, strict=True) if split != first]
 
 
 def _can_fit(first: Run, other_splits: list[Run], shared_folds: int, asked: bool) -> bool:

@@ -16,8 +16,7 @@ from scipy import sparse
 
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.table import loose
-from readability_lightning.data.counts import count
-from readability_lightning.data.prose import unwrapped
+from readability_lightning.data.counts import count, in_chunks
 from readability_lightning.data.words import Tokens, frequencies
 from readability_lightning.kinds.features import VOCABULARY, FeaturesDetails
 from readability_lightning.kinds.features.context import layout_features, neighbours
@@ -25,8 +24,6 @@ from readability_lightning.kinds.features.ngrams import Vocabulary, hashed
 from readability_lightning.runs.atomic import replacing
 from readability_lightning.runs.stored import reading
 
-CHUNK = 2000
-"""Texts that are split into words at once. Words take much more memory than their counts."""
 COUNT_WEIGHT = 0.04
 """In the linear models, a count's standard deviation beside the length of all n-grams together, which is 1."""
 TOPICS = 16
@@ -42,9 +39,7 @@ class Counted(NamedTuple):
     @classmethod
     def of(cls, texts: Sequence[str], language: str | None) -> "Counted":
         counts, ngrams = [], []
-        for start in range(0, len(texts), CHUNK):
-            chunk = [unwrapped(text) for text in texts[start : start + CHUNK]]
-            tokens = Tokens.of(chunk)
+        for chunk, tokens in in_chunks(texts):
             counts.append(count(chunk, tokens, frequencies(language)))
             ngrams.append(hashed(tokens, len(chunk)))
         return cls(pd.concat(counts, ignore_index=True), sparse.vstack(ngrams, format="csr"))

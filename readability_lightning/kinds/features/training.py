@@ -6,7 +6,6 @@ from dataclasses import asdict
 
 from readability_lightning.core.recipe import Recipe
 from readability_lightning.data.folds import HOLDOUT, Fold, inner_splits, training_rows, validation_rows
-from readability_lightning.data.words import find_language
 from readability_lightning.kinds.features import VOCABULARY, FeaturesDetails, FeaturesKind
 from readability_lightning.kinds.features.inputs import Encoder, count_views
 from readability_lightning.kinds.features.model import Model
@@ -28,8 +27,7 @@ def train(
     """
     check_trainable(data)
     import_xgboost()
-    used = data.corpus.take(data.folds != HOLDOUT)
-    details = FeaturesDetails(find_language([used.texts[document] for document in used.documents()]), data.kinds)
+    details = FeaturesDetails(data.language, data.kinds)
     config = {"task": recipe.task.name, "data": asdict(recipe.data.with_absolute_paths())}
     with building(plan_folds(FeaturesKind.name, out, config, data, folds or data.every_fold, details=details)) as work:
         if not out.finished:
