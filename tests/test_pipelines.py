@@ -1,5 +1,6 @@
 import shlex
 import subprocess
+import time
 from pathlib import Path
 
 import pandas as pd
@@ -11,9 +12,10 @@ from safetensors.torch import load_file
 
 import readability_lightning as rl
 from readability_lightning.config.files import shipped_configs
-from readability_lightning.config.pipelines import read_pipeline
+from readability_lightning.config.pipelines import TimedPipeline, read_pipeline
 from readability_lightning.config.request import Options, Request
 from readability_lightning.data.tables import locate
+from readability_lightning.workflows.auto import seconds_in
 
 COLUMNS = {"readability": ["id", "target"], "discourse": ["discourse_id", "Ineffective", "Adequate", "Effective"]}
 
@@ -58,20 +60,27 @@ def test_make_best_distils_the_blend(backbone, cli, tmp_path, in_process):
     assert len(pd.read_csv(student.fold("all").soft_labels)) == len(blend.folds) + len(pd.read_csv(pool))
 
 
-def test_the_best_discourse_pipeline_is_measured_on_its_hold_out(backbone, cli, tmp_path, in_process):
-    (table := tiny.rated_spans(60)).to_csv(data := tmp_path / "train.csv", index=False)
-    small = f"--model.backbone {shlex.quote(str(backbone()))} --model.frozen_layers 0 --trainer.max_epochs 1"
-    small += " --model.lr 3e-3 --model.head_lr 5e-3 --model.window 32 --data.holdout 0.2"
-    cli(*make("pipeline-discourse", "SIZE=best", f"DATA={data}", f"OUT={tmp_path / 'out'}", f"ARGS={small}"))
-    blend, result = rl.Run.open(tmp_path / "out/blend"), rl.evaluate(tmp_path / "out/blend", table)
-    assert blend.models == [0, 1]
-    assert result["rows"] == (blend.folds["fold"] == -2).sum()
-    assert result["log_loss"] < result["baseline"]
+def test_a_timed_pipeline_submits_autos_model_and_gets_its_time_once(cli, tmp_path, in_process, monkeypatch):
+    deadlines, add_networks = [], "readability_lightning.kinds.auto.training._Search.add_networks"
+    monkeypatch.setattr(add_networks, lambda search, *_: deadlines.append(search.deadline - time.time()))
+    tiny.rated_spans(60).to_csv(data := tmp_path / "train.csv", index=False)
+    (new := tiny.rated_spans(3, seed=1)).to_csv(tmp_path / "test.csv", index=False)
+    args = make("pipeline-discourse", "SIZE=best", f"DATA={tmp_path}", f"OUT={tmp_path / 'out'}")
+    cli(*args)
+    submitted = pd.read_csv(tmp_path / "out/submission.csv")[list(tiny.CLASSES)]
+    assert (submitted.idxmax(axis=1) == new["discourse_effectiveness"]).mean() > 0.8
+    cli(*args)
+    assert deadlines[0] > 3000 and deadlines[1] <= 0
+    tiny.rated_spans(61).to_csv(data, index=False)
+    cli(*args, status=2)
 
 
 @pytest.mark.parametrize("name", shipped_configs(pipelines=True))
 def test_every_member_of_every_pipeline_parses(name):
     config = read_pipeline(name)
+    if isinstance(config, TimedPipeline):
+        assert config.task in name and seconds_in(config.time) >= 600
+        return
     for member in config.members:
         recipe, _ = Request.from_call("cv", config.recipe, member.settings, out="unused").parse(Options)
         assert recipe.task.name in name
@@ -121,7 +130,13 @@ def test_pretraining_never_sees_the_hold_out(objective, pooled, recipe, tmp_path
 
 
 def test_a_missing_pool_is_refused_before_training(cli, tmp_path):
-    args = ["pipeline", "--config=pipelines/discourse-cpu", "--data.path=sample:discourse/train.csv", "--out", tmp_path]
+    args = [
+        "pipeline",
+        "--config=pipelines/discourse-large",
+        "--data.path=sample:discourse/train.csv",
+        "--out",
+        tmp_path,
+    ]
     assert "--pool" in cli(*args, status=2).err
     assert "absent.csv" in cli(*args, "--pool=absent.csv", status=2).err
     assert not any(tmp_path.iterdir())

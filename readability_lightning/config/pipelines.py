@@ -37,10 +37,20 @@ class PipelineConfig(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The default of --pool, if the training table is a bundled sample."""
 
 
-def read_pipeline(name: str) -> PipelineConfig:
-    path = find_config(name, pipelines=True)
+class TimedPipeline(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A pipeline whose members `auto` chooses."""
+
+    task: str
+    time: str
+    """As for `auto --time`."""
+
+
+def read_pipeline(name: str) -> PipelineConfig | TimedPipeline:
+    content = read_config(path := find_config(name, pipelines=True))
     try:
-        config = msgspec.convert(read_config(path), PipelineConfig, strict=False)
+        if "time" in content:
+            return msgspec.convert(content, TimedPipeline)
+        config = msgspec.convert(content, PipelineConfig, strict=False)
     except msgspec.ValidationError as error:
         raise UserError(f"{path} is not a pipeline: {error}") from None
     names = [member.name for member in config.members]

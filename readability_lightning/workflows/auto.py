@@ -37,13 +37,6 @@ class AutoOptions(Options):
     candidates: str = ""
     """A YAML file that lists what may be trained, in place of ours in configs/auto/."""
 
-    @property
-    def seconds(self) -> float:
-        found = re.fullmatch(r"(\d+(?:\.\d+)?) ?(s|m|h|sec|min)", self.time.strip().lower())
-        if not found or not float(found[1]):
-            raise UserError(f"--time takes a time such as 90s, 30m or 2h, not {some([self.time])}.")
-        return float(found[1]) * UNITS[found[2][0]]
-
 
 def auto(
     data: Source,
@@ -69,7 +62,7 @@ def auto(
 
 
 def command(request: Request) -> Run:
-    started, request = clock.time(), _as_overrides(request)
+    started, request = clock.time(), as_overrides(request)
     if not request.task() and not request.wants_help:
         if not (table := request.value("data.path")):
             raise UserError("Name the table of rated texts: auto TABLE --time 10m --out RUN.")
@@ -78,7 +71,12 @@ def command(request: Request) -> Run:
         }
         request = replace(request, configs=[{"task": find_task(table, given).name}])
     base, options = request.parse(AutoOptions)
-    deadline, candidates = started + options.seconds, read_candidates(options.candidates, request, base, AutoOptions)
+    return spend(request, AutoOptions, base, options, started + seconds_in(options.time))
+
+
+def spend(request: Request, parsed_with: type[Options], base: Recipe, options: AutoOptions, deadline: float) -> Run:
+    """Train until the deadline. `base` is the recipe of the request, which has passed through `as_overrides`."""
+    candidates = read_candidates(options.candidates, request, base, parsed_with)
     data, pool = TrainingData.read(base.task, base.data, options.run), None
     if options.pool:
         pool = clean_pool(
@@ -87,7 +85,7 @@ def command(request: Request) -> Run:
     return train(base, candidates, data, pool, options.run, deadline, _given(request, base))
 
 
-def _as_overrides(request: Request) -> Request:
+def as_overrides(request: Request) -> Request:
     """The table and the user's configs as settings, so that they win over each candidate's own config."""
     settings: dict[str, object] = {}
     for name in request.configs:
@@ -99,6 +97,13 @@ def _as_overrides(request: Request) -> Request:
         require(not request.value("data.path"), "The table is named twice. Leave out --data.path.")
         settings["data.path"] = request.parent
     return replace(request, configs=[]).with_defaults(settings)
+
+
+def seconds_in(time: str) -> float:
+    found = re.fullmatch(r"(\d+(?:\.\d+)?) ?(s|m|h|sec|min)", time.strip().lower())
+    if not found or not float(found[1]):
+        raise UserError(f"--time takes a time such as 90s, 30m or 2h, not {some([time])}.")
+    return float(found[1]) * UNITS[found[2][0]]
 
 
 def _given(request: Request, recipe: Recipe) -> dict[str, object]:

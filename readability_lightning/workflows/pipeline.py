@@ -1,20 +1,21 @@
 """`pipeline`: from a table to a submission file. Each stage is an ordinary run under `--out`."""
 
 import logging
+import time
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from readability_lightning.config.pipelines import Member, PipelineConfig, read_pipeline
+from readability_lightning.config.pipelines import Member, PipelineConfig, TimedPipeline, read_pipeline
 from readability_lightning.config.request import ParallelOptions, Request, Settings
 from readability_lightning.core.errors import require
 from readability_lightning.core.recipe import Recipe
 from readability_lightning.core.training_settings import Objective
 from readability_lightning.data.folds import HOLDOUT
 from readability_lightning.data.labelled import Labelled, read_labelled
-from readability_lightning.data.tables import SAMPLES, PathLike, Source, read_table
+from readability_lightning.data.tables import SAMPLES, PathLike, Source, labelled_source, locate, read_table
 from readability_lightning.kinds import load
 from readability_lightning.kinds.backbone import training as backbone
 from readability_lightning.kinds.blend import training as blend
@@ -32,6 +33,7 @@ from readability_lightning.runs.indexes import save_indexes
 from readability_lightning.runs.training_data import TrainingData
 from readability_lightning.scoring.inputs import read_like, reading_settings, remembered_columns
 from readability_lightning.training.fitting import pin_backbone_and_epochs
+from readability_lightning.workflows.auto import AutoOptions, as_overrides, seconds_in, spend
 from readability_lightning.workflows.score import score
 
 log = logging.getLogger(__name__)
@@ -39,6 +41,8 @@ log = logging.getLogger(__name__)
 SUBMISSION = "submission.csv"
 STAMP = ".submission"
 """A file that says which run and rows the submission was made from."""
+AUTO_ENDED = ".auto-ended"
+"""A file that says that `auto` has had its time, so that repeating the pipeline adds none."""
 
 
 @dataclass(frozen=True)
@@ -94,10 +98,36 @@ def command(request: Request) -> Run:
         replace(request, configs=[]).parse(PipelineOptions)
     require(request.configs, "Choose a pipeline with --config, such as pipelines/readability-cpu, or your own file.")
     name, *overlays = request.configs
-    config = read_pipeline(str(name))
+    config, request = read_pipeline(str(name)), replace(request, configs=overlays)
+    if isinstance(config, TimedPipeline):
+        final, options = _train_for_a_time(config, request)
+    else:
+        final, options = _train_members(str(name), config, request)
+    if options.test:
+        _submit(final, options)
+    else:
+        log.info("There is no test.csv beside the data and no --test, so no submission is written.")
+    return final
 
+
+def _train_for_a_time(config: TimedPipeline, request: Request) -> tuple[Run, PipelineOptions]:
+    started, request = time.time(), as_overrides(request).with_defaults({"task": config.task})
+    recipe, options = request.parse(PipelineOptions)
+    _check_out(options.run.path)
+    options = _with_tables(options, recipe, locate(str(labelled_source(recipe.data.path or ""))))
+    run, ended = Run(options.run.path / "auto"), options.run.path / AUTO_ENDED
+    # With no time, `auto` only checks that the folder holds a run of this table and these settings.
+    seconds = 0 if ended.exists() and run.finished else seconds_in(config.time)
+    log.info("== %s%s", run.path, "" if seconds else ": finished before")
+    given = AutoOptions(str(run.path), pool=options.pool, pool_data=options.pool_data)
+    spend(request, PipelineOptions, recipe, given, started + seconds)
+    ended.touch()
+    return run, options
+
+
+def _train_members(name: str, config: PipelineConfig, request: Request) -> tuple[Run, PipelineOptions]:
     # Whatever can be refused is refused now, and not after hours.
-    members, options = _prepare(config, replace(request, configs=[config.recipe, *overlays]))
+    members, options = _prepare(config, replace(request, configs=[config.recipe, *request.configs]))
     if config.weights is None:
         same = all(np.array_equal(members[0].data.folds, other.data.folds) for other in members)
         require(same, f"The members of {name} have different folds. Give them the same, or set `weights`.")
@@ -106,17 +136,21 @@ def command(request: Request) -> Run:
     _check_out(options.run.path)
     if any(member.stack for member in config.members):
         import_xgboost()
-    options = _with_tables(options, config, members[0])
+    source = Path(members[0].data.corpus.source)
+    if source.is_relative_to(SAMPLES):  # the bundled test and pool go with no other data
+        test, pool = options.test or config.sample_test, options.pool or config.sample_pool
+        options = replace(options, test=test or "", pool=pool or "")
+    require(
+        options.pool or not any(member.rounds for member in config.members),
+        "This pipeline needs unlabelled documents. Name them with --pool, or POOL= for make.",
+    )
+    options = _with_tables(options, members[0].recipe, source)
 
     final, *others = [_train_member(*prepared, options) for prepared in members]
     if others:
         out = _announce(options, "blend")
         final = blend.train([lineage.open_parent(run, out) for run in (final, *others)], out, config.weights)
-    if options.test:
-        _submit(final, options)
-    else:
-        log.info("There is no test.csv beside the data and no --test, so no submission is written.")
-    return final
+    return final, options
 
 
 def _prepare(config: PipelineConfig, request: Request) -> tuple[list[_Prepared], PipelineOptions]:
@@ -138,22 +172,16 @@ def _check_out(out: Path) -> None:
     require(not foreign, f"{out / SUBMISSION} is not a pipeline's, and would be overwritten. Choose another --out.")
 
 
-def _with_tables(options: PipelineOptions, config: PipelineConfig, first: _Prepared) -> PipelineOptions:
-    """Fill in the defaults of --test and --pool, and check that both tables can be read."""
-    source, test, pool = Path(first.data.corpus.source), options.test, options.pool
-    if source.is_relative_to(SAMPLES):  # the bundled test and pool go with no other data
-        test, pool = test or config.sample_test or "", pool or config.sample_pool or ""
-    if not test and source.with_name("test.csv").is_file():
-        test = str(source.with_name("test.csv"))
-    require(
-        pool or not any(member.rounds for member in config.members),
-        "This pipeline needs unlabelled documents. Name them with --pool, or POOL= for make.",
-    )
+def _with_tables(options: PipelineOptions, recipe: Recipe, source: Path) -> PipelineOptions:
+    """Fill in the default of --test, which lies beside the `source`, and check that it and the pool can be read."""
+    test, pool = options.test, options.pool
+    if not test and (source.parent / "test.csv").is_file():
+        test = str(source.parent / "test.csv")
     for path, given, option in ((test, options.test_data, "test_data"), (pool, options.pool_data, "pool_data")):
         if path:
-            corpus = read_like(first.recipe.task, first.recipe.data, path, given, False, option)
+            corpus = read_like(recipe.task, recipe.data, path, given, False, option)
             require(corpus.usable.any(), f"No row of {path} can be scored: {corpus.units['problem'].iloc[0]}.")
-    return replace(options, test=test, pool=pool)
+    return replace(options, test=test)
 
 
 def _announce(options: PipelineOptions, name: str) -> Run:
