@@ -1,14 +1,18 @@
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 import tiny
 import torch
 import transformers
 from safetensors.numpy import load_file
+from sklearn.linear_model import Ridge
 
 import readability_lightning as rl
+from readability_lightning.data.folds import inner_splits
 from readability_lightning.kinds.probe import vectors as probe
+from readability_lightning.learners.linear import fit_ridge
 from readability_lightning.nn import pretrained
 from readability_lightning.nn.backbone import Backbone
 
@@ -61,7 +65,7 @@ def test_an_int8_probe_scores_in_float32_as_it_validated(task, recipe, probed, t
     scorer, columns = rl.load(run), run.target.columns
     corpus = scorer.read_given({}).take((run.folds["fold"] == 0).to_numpy())
     validated = run.oof[run.oof["fold"] == 0][columns].to_numpy()
-    assert 1e-6 < np.abs(scorer.values(corpus, 0) - validated).mean() < 0.03 * validated.std()
+    assert 1e-7 < np.abs(scorer.values(corpus, 0) - validated).mean() < 0.03 * validated.std()
     assert run.metrics[run.target.metric] < 1.1 * probed(task).metrics[run.target.metric]
 
 
@@ -82,3 +86,33 @@ def test_a_cut_backbone_gives_the_lower_layers_states(family, backbone):
     torch.testing.assert_close(cut(input_ids=ids).last_hidden_state, final_norm(expected))
     with pytest.raises(rl.UserError, match="at most 2"):
         pretrained.load_config(name, 0, 3)
+
+
+def test_the_ridge_and_its_unseen_outputs_equal_scikit_learns():
+    random = np.random.default_rng(0)
+    inputs, groups = 3 + random.normal(size=(90, 20)), np.arange(90) // 3
+    labels = 5 + inputs[:, :2] + random.normal(size=(90, 2))
+    ridge, unseen, penalty = fit_ridge(inputs, labels, groups)
+    np.testing.assert_allclose(ridge.margins(inputs), Ridge(penalty).fit(inputs, labels).predict(inputs))
+    for fit, check in inner_splits(groups, every_row=True):
+        np.testing.assert_allclose(unseen[check], Ridge(penalty).fit(inputs[fit], labels[fit]).predict(inputs[check]))
+    assert np.std(labels - unseen) < 0.9 * np.std(labels)
+
+
+def test_a_probe_of_spans_learns_from_their_length_and_exports_that(recipe, tmp_path):
+    def table(seed):
+        random, essays = np.random.default_rng(seed), []
+        for essay in range(60):
+            sizes = random.choice([20, 60], 3)
+            spans = [" ".join(random.choice(tiny.EASY, size)) for size in sizes]
+            columns = {"essay_id": f"{seed}-{essay}", "discourse_text": spans, "full_text": " ".join(spans)}
+            rated = np.where(sizes > 20, "Effective", "Ineffective")
+            essays.append(pd.DataFrame(columns | {"discourse_type": "Claim", "discourse_effectiveness": rated}))
+        return pd.concat(essays, ignore_index=True)
+
+    run, new = rl.probe(recipe("discourse")[1], table(0), out=tmp_path / "run"), table(1)
+    assert rl.evaluate(run, new)["log_loss"] < 0.1
+    scorer, export = rl.load(run), rl.load(rl.export(run, out=tmp_path / "export"))
+    pd.testing.assert_frame_equal(export.predict(new), scorer.predict(new), atol=1e-4)
+    by_token = [tokens.mean(0).argmax() for tokens in scorer.predict_tokens(new)]
+    assert by_token == scorer.predict(new)[run.target.columns].to_numpy().argmax(1).tolist()

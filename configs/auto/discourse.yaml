@@ -24,6 +24,11 @@ candidates:
     least_layers: 8
     config: discourse/cpu
     settings: {model.backbone: FacebookAI/roberta-base}
+  - method: probe
+    english: true
+    least_layers: 4
+    config: discourse/cpu
+    settings: {model.backbone: sentence-transformers/all-mpnet-base-v2}
   - {method: fine-tune, english: true, config: discourse/cpu}
   - {method: fine-tune, english: false, config: discourse/cpu, settings: {model.backbone: FacebookAI/xlm-roberta-base}}
   - {method: pseudo-label, english: true, config: discourse/cpu}

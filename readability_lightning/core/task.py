@@ -83,6 +83,10 @@ class Task(ABC):
     def encode(self, corpus: Corpus, spec: ModelSpec[Any, Any]) -> list[Example]:
         """One example for each of `corpus.documents()`."""
 
+    def context_features(self, corpus: Corpus, spec: ModelSpec[Any, Any]) -> np.ndarray:
+        """(N, F): what a probe cannot tell from a row's mean vector, such as its length. A second level reads them."""
+        return np.empty((len(corpus), 0))
+
     def summarise_tokens(self, sequences: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         """From the predictions for M tokens (M, K), of which U units have `sizes` each, S features a unit (U, S)."""
         return np.empty((len(sizes), 0))

@@ -20,8 +20,11 @@ class LinearHead(NamedTuple):
     bias: np.ndarray
     """(K,)"""
 
+    def margins(self, vectors: np.ndarray) -> np.ndarray:
+        return np.asarray(vectors @ self.weight.T + self.bias)
+
     def predict(self, target: Target, vectors: np.ndarray) -> np.ndarray:
-        return target.from_margin(vectors @ self.weight.T + self.bias)
+        return target.from_margin(self.margins(vectors))
 
 
 class Components(NamedTuple):
@@ -53,6 +56,27 @@ class Components(NamedTuple):
         """From a head that reads the components, the same head for the vectors themselves."""
         weight = np.ascontiguousarray(head.weight @ self.directions.T)
         return LinearHead(weight, head.bias - weight @ self.mean)
+
+
+def fit_ridge(inputs: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> tuple[LinearHead, np.ndarray, float]:
+    """A ridge regression on labels (N, K), each row's outputs from a ridge that left its group out, and the penalty.
+
+    On many rows it is far faster than `fit_head`, since all penalties and splits share one product of the inputs.
+    """
+    mean, level = inputs.mean(0), labels.mean(0)
+    inputs, labels = inputs - mean, labels - level
+    penalties, splits = STRENGTHS * (inputs.var(0).sum() or 1.0), inner_splits(groups, every_row=True)
+    products = [(inputs[check].T @ inputs[check]).astype(float) for _, check in splits]
+    whole, unseen = np.sum(products, axis=0), np.zeros((len(penalties), *labels.shape))
+    for (fit, check), own in zip(splits, products, strict=True):
+        shift, offset = inputs[fit].mean(0), labels[fit].mean(0)
+        variances, directions = np.linalg.eigh(whole - own - len(fit) * np.outer(shift, shift))
+        towards = directions.T @ (inputs[fit].T @ (labels[fit] - offset).astype(inputs.dtype))
+        weights = directions @ (towards / (variances[:, None] + penalties[:, None, None]))
+        unseen[:, check] = (inputs[check] - shift) @ weights.astype(inputs.dtype) + offset
+    best = int(np.argmin(((unseen - labels) ** 2).sum((1, 2))))
+    weight = np.linalg.solve(whole + penalties[best] * np.eye(len(whole)), inputs.T @ labels.astype(inputs.dtype)).T
+    return LinearHead(weight, level - weight @ mean), unseen[best] + level, float(penalties[best])
 
 
 def fit_head(target: Target, inputs: np.ndarray, true: np.ndarray, groups: np.ndarray) -> tuple[LinearHead, float]:

@@ -70,7 +70,7 @@ class Model:
 
     def _outputs(self, inputs: Inputs) -> list[np.ndarray]:
         views = zip(self.ridges, inputs.linear, inputs.owners, strict=True)
-        return [(matrix @ ridge.weight.T + ridge.bias)[owners] for ridge, matrix, owners in views]
+        return [ridge.margins(matrix)[owners] for ridge, matrix, owners in views]
 
     def save(self, folder: Path) -> None:
         heads = {"start": self.start} | {str(view): ridge for view, ridge in enumerate(self.ridges)}
@@ -102,8 +102,7 @@ def _fit_view(
     splits = splits[: math.ceil(len(splits) * ENOUGH_ROWS / rows.sum())]
 
     def outputs(penalty: float, fit: np.ndarray, check: np.ndarray) -> np.ndarray:
-        ridge = _ridge(inputs[fit], labels[fit], penalty)
-        return np.asarray(inputs[check] @ ridge.weight.T + ridge.bias)
+        return _ridge(inputs[fit], labels[fit], penalty).margins(inputs[check])
 
     errors: list[float] = []
     stride = math.ceil(len(texts) / ENOUGH_ROWS)  # with many texts, some of one split are enough to choose the penalty

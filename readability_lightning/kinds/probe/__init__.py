@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,10 +12,13 @@ import numpy as np
 from readability_lightning.core.corpus import Corpus, Result
 from readability_lightning.data.folds import Fold
 from readability_lightning.kinds import Kind
+from readability_lightning.kinds.probe.context import Context, second_level
+from readability_lightning.learners.linear import LinearHead
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.stored import reading
 from readability_lightning.scoring.neural import NeuralScorer
 from readability_lightning.scoring.runtime import Runtime
+from readability_lightning.scoring.scorer import NetworkToExport
 from readability_lightning.visuals.progress import progress_bar
 
 if TYPE_CHECKING:
@@ -22,12 +26,14 @@ if TYPE_CHECKING:
 
 ENCODER = "encoder"
 """The folder of the frozen network."""
-HEAD = "head.safetensors"
-"""The file in each fold."""
+HEAD, CONTEXT = "head.safetensors", "context.safetensors"
+"""The files in each fold. Only a probe with a second level has the latter."""
 
 
 class ProbeScorer(NeuralScorer):
     """The heads of all folds are joined into one layer on the encoder, so that each text is read only once."""
+
+    packages = ("safetensors",)
 
     def folder(self, fold: Fold) -> Path:
         return self.run.path / ENCODER
@@ -44,16 +50,30 @@ class ProbeScorer(NeuralScorer):
             heads = [load_file(self.run.fold(fold).path / HEAD) for fold in self.run.models]
             return encoder.projected(*(np.concatenate([head[part] for head in heads]) for part in ("weight", "bias")))
 
+    @cached_property
+    def _second_levels(self) -> dict[Fold, LinearHead]:
+        from safetensors.numpy import load_file
+
+        files = {fold: self.run.fold(fold).path / CONTEXT for fold in self.run.models}
+        with reading(self.run.path):
+            return {fold: LinearHead(**load_file(file)) for fold, file in files.items() if file.exists()}
+
+    def export(self, folder: Path, folds: Sequence[Fold]) -> Iterator[NetworkToExport]:
+        self.copy_files((self.run.fold(fold).path / CONTEXT for fold in self._second_levels), folder)
+        return super().export(folder, folds)
+
     def _results(self, corpus: Corpus, folds: Sequence[Fold], detail: bool) -> Iterator[tuple[Fold, Result]]:
         examples, models = self.task.encode(corpus, self.spec), self.run.models
+        context = Context.of(self.task, corpus, self.spec)
         with progress_bar("scoring", len(examples), "text", delay=3, leave=False) as bar:
             for result in self._backend.infer(self.network(folds[0]), examples, detail, bar):
+                values, sequences = (np.hsplit(joined, len(models)) for joined in (result.values, result.sequences))
                 for fold in folds:
-                    values, sequences = (
-                        self.target.from_margin(np.split(margins, len(models), axis=1)[models.index(fold)])
-                        for margins in (result.values, result.sequences)
-                    )
-                    yield fold, result._replace(values=values, sequences=sequences)
+                    own = result._replace(values=values[models.index(fold)], sequences=sequences[models.index(fold)])
+                    if fold in self._second_levels:
+                        own = second_level(self._second_levels[fold], context, own)
+                    scale = self.target.from_margin
+                    yield fold, own._replace(values=scale(own.values), sequences=scale(own.sequences))
 
 
 class ProbeKind(Kind):

@@ -2,15 +2,17 @@
 
 import math
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 from safetensors.numpy import save_file
 
 from readability_lightning.core.recipe import Recipe
 from readability_lightning.data.folds import HOLDOUT, training_rows, validation_rows
-from readability_lightning.kinds.probe import ENCODER, HEAD, ProbeKind
+from readability_lightning.kinds.probe import CONTEXT, ENCODER, HEAD, ProbeKind
+from readability_lightning.kinds.probe.context import Context, fit_levels
 from readability_lightning.kinds.probe.vectors import encode_rows
-from readability_lightning.learners.linear import Components, fit_head
+from readability_lightning.learners.linear import Components, LinearHead, fit_head
 from readability_lightning.nn.frozen import FrozenEncoder
 from readability_lightning.nn.network import Network, load_network, save_network
 from readability_lightning.runs.atomic import replacing
@@ -43,19 +45,32 @@ def train(recipe: Recipe, data: TrainingData, out: Run, int8: bool = False, dead
         if work.pending:
             if not saved.exists():
                 save_network(encoder(), saved)
-            _fit_heads(work, data, encode_rows(work, recipe, data, encoder(), int8, deadline), recipe.trainer.quiet)
+            vectors = encode_rows(work, recipe, data, encoder(), int8, deadline)
+            context = Context.of(data.task, data.corpus.take(data.folds != HOLDOUT), encoder().spec)
+            _fit_heads(work, data, vectors, context, recipe.trainer.quiet)
     return out
 
 
-def _fit_heads(work: Work, data: TrainingData, vectors: np.ndarray, quiet: bool) -> None:
+def _fit_heads(work: Work, data: TrainingData, vectors: np.ndarray, context: Context, quiet: bool) -> None:
     """The components are learnt without any label, so all folds share them."""
     used, components = data.folds != HOLDOUT, Components.learn(vectors)
     inputs, true, folds, groups = components.of(vectors), data.true[used], data.folds[used], data.split.groups[used]
     with progress_bar("fitting", len(work.pending), "fold", disable=quiet) as bar:
         for fold in work.pending:
             fit, check = training_rows(folds, fold), validation_rows(folds, fold)
-            head, penalty = fit_head(data.target, inputs[fit], true[fit], groups[fit])
-            with replacing(work.run.fold(fold).path / HEAD) as draft:
-                save_file(components.on_vectors(head)._asdict(), draft)
-            work.finish_fold(fold, data.ids[used][check], head.predict(data.target, inputs[check]), penalty=penalty)
+            folder, target = work.run.fold(fold).path, data.target
+            if context.features.size:
+                head, second, penalty = fit_levels(target, inputs[fit], context.take(fit), true[fit], groups[fit])
+                predicted = second.predict(target, context.take(check).inputs(head.margins(inputs[check])))
+                _save(second, folder / CONTEXT)
+            else:
+                head, penalty = fit_head(target, inputs[fit], true[fit], groups[fit])
+                predicted = head.predict(target, inputs[check])
+            _save(components.on_vectors(head), folder / HEAD)
+            work.finish_fold(fold, data.ids[used][check], predicted, penalty=penalty)
             bar.update()
+
+
+def _save(head: LinearHead, file: Path) -> None:
+    with replacing(file) as draft:
+        save_file({name: np.ascontiguousarray(array) for name, array in head._asdict().items()}, draft)

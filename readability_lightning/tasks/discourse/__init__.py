@@ -22,6 +22,7 @@ class Discourse(Task):
     learn_fitted = staticmethod(encoding.learn_fitted)
     screen = staticmethod(encoding.screen)
     encode = staticmethod(encoding.encode)
+    context_features = staticmethod(encoding.context_features)
     explain = staticmethod(explaining.explain)
     tag = staticmethod(encoding.tag)
     summarise_tokens = staticmethod(features.summarise_tokens)

@@ -77,9 +77,20 @@ def screen(corpus: Corpus, spec: DiscourseSpec) -> Corpus:
     return replace(corpus, units=units)
 
 
+def _standard_lengths(corpus: Corpus, fitted: DiscourseFitted) -> np.ndarray:
+    lengths = (_log_lengths(corpus) - fitted.length_mean) / fitted.length_deviation
+    return np.asarray(lengths.clip(-3, 3), np.float32)  # a trend is not followed beyond the training essays
+
+
+def context_features(corpus: Corpus, spec: DiscourseSpec) -> np.ndarray:
+    """The lengths and their squares, the type, and the span's and the essay's length for each type."""
+    lengths = _standard_lengths(corpus, spec.fitted)
+    types = _type_numbers(corpus, spec.fitted)[:, None] == np.arange(len(spec.fitted.types))
+    return np.hstack([lengths, lengths**2, types, types * lengths[:, :1], types * lengths[:, 1:2]])
+
+
 def encode(corpus: Corpus, spec: DiscourseSpec) -> list[Example]:
-    lengths = (_log_lengths(corpus) - spec.fitted.length_mean) / spec.fitted.length_deviation
-    lengths = lengths.clip(-3, 3).astype(np.float32)  # a trend is not followed beyond the training essays
+    lengths = _standard_lengths(corpus, spec.fitted)
     examples = _encode_essays(corpus, spec.fitted, spec.tokenizer)
     return [replace(example, features=example.features | {"lengths": lengths[example.rows]}) for example in examples]
 

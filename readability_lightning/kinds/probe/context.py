@@ -1,0 +1,59 @@
+"""A probe's second level, for rows that are parts of a document, such as spans.
+
+A mean of token states says nothing of a span's length, and little of the rest of its essay. So a ridge regression reads
+the vector, and a small linear model reads its outputs, their mean over the document and the task's context features.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from readability_lightning.core.corpus import Corpus, Result
+from readability_lightning.core.model_spec import BaseSpec
+from readability_lightning.core.targets import Target
+from readability_lightning.core.task import Task
+from readability_lightning.learners.linear import LinearHead, fit_head, fit_ridge
+
+
+class Context(NamedTuple):
+    """Of N rows."""
+
+    features: np.ndarray
+    """(N, F) from `Task.context_features`."""
+    documents: np.ndarray
+    """(N,)"""
+
+    @classmethod
+    def of(cls, task: Task, corpus: Corpus, spec: BaseSpec) -> "Context":
+        return cls(task.context_features(corpus, spec), corpus.units["document"].to_numpy())
+
+    def take(self, rows: np.ndarray) -> "Context":
+        """`rows` must take documents whole."""
+        return Context(self.features[rows], self.documents[rows])
+
+    def inputs(self, outputs: np.ndarray) -> np.ndarray:
+        """The second level's. The ridge's `outputs` (N, K) come first."""
+        means = pd.DataFrame(outputs).groupby(self.documents).transform("mean").to_numpy()
+        return np.hstack([outputs, means, self.features])
+
+
+def fit_levels(
+    target: Target, vectors: np.ndarray, context: Context, true: np.ndarray, groups: np.ndarray
+) -> tuple[LinearHead, LinearHead, float]:
+    """The ridge, the second level, and the ridge's penalty."""
+    ridge, unseen, penalty = fit_ridge(vectors, true, groups)
+    inputs = context.inputs(unseen)
+    deviation = inputs.std(0).clip(0.05)  # a rare type or a ridge that learnt nothing must not be blown up
+    second = fit_head(target, inputs / deviation, true, groups)[0]
+    return ridge, LinearHead(second.weight / deviation, second.bias), penalty
+
+
+def second_level(second: LinearHead, context: Context, outputs: Result) -> Result:
+    """From the ridge's outputs to margins. A token gets its row's, with its own outputs in place of the row's."""
+    margins = second.margins(context.take(outputs.rows).inputs(outputs.values))
+    if not len(outputs.sequences):
+        return outputs._replace(values=margins)
+    own = second.weight[:, : outputs.values.shape[1]].T
+    rest = np.repeat(margins - outputs.values @ own, outputs.sizes, axis=0)
+    return outputs._replace(values=margins, sequences=outputs.sequences @ own + rest)
