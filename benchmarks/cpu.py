@@ -10,6 +10,7 @@ import pandas as pd
 
 import readability_lightning as rl
 from benchmarks import training
+from benchmarks.accuracy import accuracy
 from benchmarks.measure import PROGRAM, alternate, process, show
 from readability_lightning.data.labelled import read_labelled
 from readability_lightning.tasks import get_task
@@ -148,4 +149,4 @@ def features(options):
     subprocess.run([sys.executable, Path(__file__).with_name("features.py")], check=True)
 
 
-PARTS = {part.__name__: part for part in (steps, spans, scoring, startup, scaling, jobs, features)}
+PARTS = {part.__name__: part for part in (steps, spans, scoring, startup, scaling, jobs, features, accuracy)}

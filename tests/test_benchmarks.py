@@ -2,12 +2,13 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
 import tiny
 
 import readability_lightning as rl
-from benchmarks import claims, gpu, ordering, pool
+from benchmarks import accuracy, claims, gpu, ordering, pool
 
 
 def test_the_gpu_benchmark_runs_on_a_tiny_shape(capsys):
@@ -28,6 +29,18 @@ def test_a_claims_gain_is_the_difference_of_its_runs(backbone, tmp_path, in_proc
     claims.run(tmp_path / "x.csv", tmp_path, 1, 2, settings, {arm: claims.ARMS[arm] for arm in ("rmse", "anchor")})
     plain, anchored = (rl.Run.open(tmp_path / f"{arm}-fold0-seed0").metrics["rmse"] for arm in ("rmse", "anchor"))
     assert f"| anchor | {anchored:.4f} | {plain - anchored:+.4f} |" in capsys.readouterr().out
+
+
+def test_auto_and_the_trainer_are_scored_on_the_same_held_out_rows(backbone, tmp_path):
+    tiny.rated_spans(60).to_csv(table := tmp_path / "train.csv", index=False)
+    (listed := tmp_path / "candidates.yaml").write_text("candidates: [{method: features}]")
+    problem, budgets = accuracy.Problem("discourse", str(table)), {"auto": [600], "trainer": [1]}
+    points = accuracy.measure([problem], tmp_path, budgets, str(backbone()), [f"--candidates={listed}"])
+    assert not set(problem.train["essay"]) & set(problem.test["essay"])
+    assert points["score"][0] == pytest.approx(rl.evaluate(tmp_path / "discourse-auto-600", table)["log_loss"])
+    assert points["score"][1] == pytest.approx(np.log(3), abs=0.1)  # one step leaves it at chance
+    assert accuracy.overtaking(points)["ours"].tolist() == [points["seconds"][0]]
+    accuracy.draw(points, tmp_path / "accuracy.png")
 
 
 def test_an_article_counts_only_with_all_three_versions_in_order():
