@@ -5,6 +5,7 @@ import os
 import random
 import shutil
 import signal
+import sys
 import time
 from contextlib import suppress
 
@@ -19,6 +20,7 @@ from processes import start
 import readability_lightning as rl
 from readability_lightning.data import tables
 from readability_lightning.data.labelled import read_labelled
+from readability_lightning.jobs.launch import launch
 from readability_lightning.runs.stored import checksum
 from readability_lightning.scoring.neural import NeuralScorer
 from readability_lightning.tasks import get_task
@@ -181,3 +183,11 @@ def test_a_run_of_format_1_opens_whole(trained, cli, recipe, tmp_path):
 def test_data_hashes_stay_as_stored_runs_have_them(task, stored):
     data = read_labelled(get_task(task), get_task(task).data_settings(path=f"sample:{task}/train.csv"))
     assert data.corpus.fingerprint().startswith(stored)
+
+
+def test_a_file_in_the_working_folder_replaces_no_library_in_a_child(tmp_path, monkeypatch):
+    (tmp_path / "random.py").write_text("raise SystemExit(7)")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [entry for entry in sys.path if entry])
+    launch({"Touching": (tmp_path / "touched").touch}, tmp_path)
+    assert (tmp_path / "touched").exists()

@@ -128,7 +128,7 @@ def _run_all(jobs: Mapping[str, Job], folder: Path, at_once: int, deadline: floa
                     with (file := folder / f"{place}.job").open("wb") as stream:
                         pickle.dump(job, stream)
                     command = [sys.executable, "-m", CHILD, str(file)]
-                    environment = os.environ | {SLOT: str(place)} | share_of_machine(place, at_once)
+                    environment = os.environ | _same_imports() | {SLOT: str(place)} | share_of_machine(place, at_once)
                     running[place] = name, subprocess.Popen(command, stdin=subprocess.PIPE, env=environment)
             if running and time.time() > deadline:
                 for name, child in running.values():
@@ -140,6 +140,11 @@ def _run_all(jobs: Mapping[str, Job], folder: Path, at_once: int, deadline: floa
         for _, child in running.values():
             child.communicate()  # closes the pipe, which ends it
     return failed
+
+
+def _same_imports() -> dict[str, str]:
+    """`python -m` would put the working folder first, where a user's random.py would replace the library's."""
+    return {"PYTHONSAFEPATH": "1", "PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)}
 
 
 def share_of_machine(place: int, jobs: int) -> dict[str, str]:

@@ -95,8 +95,8 @@ class _Search:
     overtime: float
     reserve: float = 1
     """Seconds that are kept for the last blend."""
-    given_up: list[Candidate] = field(default_factory=list)
-    """Those that failed, and are not tried again by this command."""
+    given_up: set[str] = field(default_factory=set)
+    """The names of those that failed, with all their layers. This command does not try them again."""
     stopped: set[str] = field(default_factory=set)
     """Those that ran out of time."""
     refused: bool = False
@@ -175,7 +175,6 @@ class _Search:
         return Estimates(found, table, pool, len(self.data.every_fold), self.data.true.shape[1])
 
     def _steps(self, candidates: list[Candidate], estimates: Estimates, seconds: float) -> list[Step]:
-        failed = {candidate.with_layers(None).name for candidate in self.given_up}
         runs = [Run(path) for path in (self.out.path / FOLDER).glob("*")]
         progress = Progress(
             {name: member.folds for name, member in finished_members(self.out).items()},
@@ -184,7 +183,7 @@ class _Search:
             pretrained=frozenset(run.path.name.removesuffix("-backbone") for run in runs if run.finished),
         )
         return plan_steps(
-            [c for c in candidates if c.with_layers(None).name not in failed], estimates, progress, seconds
+            [c for c in candidates if c.with_layers(None).name not in self.given_up], estimates, progress, seconds
         )
 
     def _take(self, step: Step, estimates: Estimates) -> int:
@@ -243,7 +242,7 @@ class _Search:
             log.warning("\nSkipped %s. %s", candidate.name, error)
             if begun:
                 log.warning("To start it afresh, delete %s.", ", ".join(begun))
-            self.given_up.append(candidate)
+            self.given_up.add(candidate.with_layers(None).name)
             self.refused |= isinstance(error, UserError)
         if finished_members(self.out) != before:
             self.publish()
