@@ -7,6 +7,7 @@ import tiny
 import torch
 import transformers
 from safetensors.numpy import load_file
+from scipy.special import softmax
 from sklearn.linear_model import Ridge
 
 import readability_lightning as rl
@@ -24,14 +25,14 @@ def test_a_probe_learns_and_scores_anywhere(task, metric, probed, tmp_path):
     assert max(result[metric], probed(task).metrics[metric]) < 0.5 * result["baseline"]
 
 
-def test_scores_are_the_heads_on_every_layer_mean_from_one_pass(probed, backbone, monkeypatch):
+def test_scores_are_the_head_on_every_layer_mean_from_one_pass(probed, backbone, monkeypatch):
     text, passes, original = "cat paradigm dog", [], Backbone.read
     model = transformers.AutoModel.from_pretrained(backbone(), dtype=torch.float32)
     inputs = transformers.AutoTokenizer.from_pretrained(backbone())(text, return_tensors="pt")
     states = model(**inputs, output_hidden_states=True).hidden_states[1:]
     vector = torch.cat([layer[0, 1:-1].mean(0) for layer in states]).detach().numpy()
-    heads = [load_file(probed().fold(fold).path / "head.safetensors") for fold in range(3)]
-    expected = np.mean([head["weight"] @ vector + head["bias"] for head in heads])
+    head = load_file(probed().fold("all").path / "head.safetensors")
+    (expected,) = head["weight"] @ vector + head["bias"]
 
     monkeypatch.setattr(Backbone, "read", lambda *args: passes.append(1) or original(*args))
     assert rl.load(probed()).predict([text])["score"][0] == pytest.approx(expected, abs=1e-4)
@@ -114,5 +115,5 @@ def test_a_probe_of_spans_learns_from_their_length_and_exports_that(recipe, tmp_
     assert rl.evaluate(run, new)["log_loss"] < 0.1
     scorer, export = rl.load(run), rl.load(rl.export(run, out=tmp_path / "export"))
     pd.testing.assert_frame_equal(export.predict(new), scorer.predict(new), atol=1e-4)
-    by_token = [tokens.mean(0).argmax() for tokens in scorer.predict_tokens(new)]
-    assert by_token == scorer.predict(new)[run.target.columns].to_numpy().argmax(1).tolist()
+    by_token = [softmax(np.log(tokens).mean(0)) for tokens in scorer.predict_tokens(new)]
+    np.testing.assert_allclose(by_token, scorer.predict(new)[run.target.columns], atol=1e-4)

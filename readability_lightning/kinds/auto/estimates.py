@@ -87,7 +87,7 @@ class Estimates:
         components = 2 * width * (sample**2 + table.rows * MOST_COMPONENTS) + 20 * sample**3
         fitted = max(table.rows, min(5 * table.rows, 10_000))  # few rows are split several times
         outputs = 1 if table.rows > table.documents else self.outputs  # spans' classes share one ridge regression
-        heads = self.folds * HEAD_PASSES * outputs * fitted * min(sample, MOST_COMPONENTS)
+        heads = (self.folds + 1) * HEAD_PASSES * outputs * fitted * min(sample, MOST_COMPONENTS)
         return START + encoding + (components + heads) / survey.float_rate
 
     def _reading(self, recipe: Recipe, shape: Shape, size: Size) -> float:

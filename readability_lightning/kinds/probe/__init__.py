@@ -1,8 +1,9 @@
-"""The kind `probe`: one frozen encoder, and a linear head on its vectors in each fold."""
+"""The kind `probe`: one frozen encoder, and linear heads on its vectors: one for each fold, one for all rows."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -30,10 +31,22 @@ HEAD, CONTEXT = "head.safetensors", "context.safetensors"
 """The files in each fold. Only a probe with a second level has the latter."""
 
 
+@dataclass(frozen=True)
+class ProbeDetails:
+    head_on_all_rows: bool = False
+    """Whether fold-all/ has a head that scores new texts. Without one, the mean of the folds' heads does."""
+
+
 class ProbeScorer(NeuralScorer):
     """The heads of all folds are joined into one layer on the encoder, so that each text is read only once."""
 
     packages = ("safetensors",)
+
+    def __init__(self, run: Run, runtime: Runtime) -> None:
+        super().__init__(run, runtime)
+        self._heads: list[Fold] = run.models
+        if run.details(ProbeDetails).head_on_all_rows:
+            self.folds, self._heads = ["all"], [*run.models, "all"]
 
     def folder(self, fold: Fold) -> Path:
         return self.run.path / ENCODER
@@ -47,14 +60,14 @@ class ProbeScorer(NeuralScorer):
         encoder = load_network(self.task, folder, FrozenEncoder)
         assert isinstance(encoder, FrozenEncoder)
         with reading(self.run.path):
-            heads = [load_file(self.run.fold(fold).path / HEAD) for fold in self.run.models]
+            heads = [load_file(self.run.fold(fold).path / HEAD) for fold in self._heads]
             return encoder.projected(*(np.concatenate([head[part] for head in heads]) for part in ("weight", "bias")))
 
     @cached_property
     def _second_levels(self) -> dict[Fold, LinearHead]:
         from safetensors.numpy import load_file
 
-        files = {fold: self.run.fold(fold).path / CONTEXT for fold in self.run.models}
+        files = {fold: self.run.fold(fold).path / CONTEXT for fold in self._heads}
         with reading(self.run.path):
             return {fold: LinearHead(**load_file(file)) for fold, file in files.items() if file.exists()}
 
@@ -63,7 +76,7 @@ class ProbeScorer(NeuralScorer):
         return super().export(folder, folds)
 
     def _results(self, corpus: Corpus, folds: Sequence[Fold], detail: bool) -> Iterator[tuple[Fold, Result]]:
-        examples, models = self.task.encode(corpus, self.spec), self.run.models
+        examples, models = self.task.encode(corpus, self.spec), self._heads
         context = Context.of(self.task, corpus, self.spec)
         with progress_bar("scoring", len(examples), "text", delay=3, leave=False) as bar:
             for result in self._backend.infer(self.network(folds[0]), examples, detail, bar):

@@ -1,4 +1,4 @@
-"""Training a probe: encode every text once, then fit a linear head for each fold."""
+"""Training a probe: encode every text once, then fit a linear head for each fold, and one on all rows."""
 
 import math
 from functools import cache
@@ -8,8 +8,8 @@ import numpy as np
 from safetensors.numpy import save_file
 
 from readability_lightning.core.recipe import Recipe
-from readability_lightning.data.folds import HOLDOUT, training_rows, validation_rows
-from readability_lightning.kinds.probe import CONTEXT, ENCODER, HEAD, ProbeKind
+from readability_lightning.data.folds import HOLDOUT, Fold, training_rows, validation_rows
+from readability_lightning.kinds.probe import CONTEXT, ENCODER, HEAD, ProbeDetails, ProbeKind
 from readability_lightning.kinds.probe.context import Context, fit_levels
 from readability_lightning.kinds.probe.vectors import encode_rows
 from readability_lightning.learners.linear import Components, LinearHead, fit_head
@@ -30,7 +30,8 @@ from readability_lightning.visuals.progress import progress_bar
 def train(recipe: Recipe, data: TrainingData, out: Run, int8: bool = False, deadline: float = math.inf) -> Run:
     recipe, saved = pin_backbone_and_epochs(recipe, out, data.document_count), out.path / ENCODER
     stage = backbone_weights(recipe.model.backbone) | ({"int8": True} if int8 else {})
-    plan = plan_folds(ProbeKind.name, out, recipe.to_config(), data, data.every_fold, stage=stage)
+    details = ProbeDetails(head_on_all_rows=True)
+    plan = plan_folds(ProbeKind.name, out, recipe.to_config(), data, data.every_fold, stage=stage, details=details)
 
     @cache
     def encoder() -> Network:
@@ -42,7 +43,7 @@ def train(recipe: Recipe, data: TrainingData, out: Run, int8: bool = False, dead
         bare_trainer(recipe.trainer)
         encoder()
     with building(plan) as work:
-        if work.pending:
+        if not out.finished:
             if not saved.exists():
                 save_network(encoder(), saved)
             vectors = encode_rows(work, recipe, data, encoder(), int8, deadline)
@@ -55,8 +56,9 @@ def _fit_heads(work: Work, data: TrainingData, vectors: np.ndarray, context: Con
     """The components are learnt without any label, so all folds share them."""
     used, components = data.folds != HOLDOUT, Components.learn(vectors)
     inputs, true, folds, groups = components.of(vectors), data.true[used], data.folds[used], data.split.groups[used]
-    with progress_bar("fitting", len(work.pending), "fold", disable=quiet) as bar:
-        for fold in work.pending:
+    heads: list[Fold] = [*work.pending, "all"]
+    with progress_bar("fitting", len(heads), "head", disable=quiet) as bar:
+        for fold in heads:
             fit, check = training_rows(folds, fold), validation_rows(folds, fold)
             folder, target = work.run.fold(fold).path, data.target
             if context.features.size:
@@ -67,7 +69,8 @@ def _fit_heads(work: Work, data: TrainingData, vectors: np.ndarray, context: Con
                 head, penalty = fit_head(target, inputs[fit], true[fit], groups[fit])
                 predicted = head.predict(target, inputs[check])
             _save(components.on_vectors(head), folder / HEAD)
-            work.finish_fold(fold, data.ids[used][check], predicted, penalty=penalty)
+            if fold != "all":
+                work.finish_fold(fold, data.ids[used][check], predicted, penalty=penalty)
             bar.update()
 
 
