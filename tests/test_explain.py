@@ -70,7 +70,7 @@ def test_parts_are_found_in_the_users_own_text(trained):
     assert [part.value for part in marked_up.parts] == pytest.approx([part.value for part in plain.parts], abs=1e-5)
 
 
-SPANS = ["research proves cat dog research.", "big red sun\n\ndunno hat stuff mom dunno cat.", "okay maybe okay sun."]
+SPANS = ["research proves cat dog research.", "big red\n\ndunno hat stuff dunno.", "okay maybe okay sun."]
 ESSAY = pd.DataFrame({"essay_id": "e", "essay": f"{MARKUP} {' '.join(SPANS)}", "text": SPANS, "type": "Claim"})
 
 

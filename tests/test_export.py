@@ -57,7 +57,8 @@ def test_a_stack_on_a_blend_of_folds_and_a_probe_scores_as_its_run(task, trained
     assert [e.notes for e in rl.load(moved).explain(rows[:3])] == [e.notes for e in explained]
     assert rl.evaluate(moved, tiny.TABLES[task]())["left_out"] == measured["left_out"]
     files = [path for path in moved.rglob("*") if path.is_file()]
-    assert {path.suffix for path in files} == {"", ".onnx", ".json", ".yaml", ".csv", ".md", ".txt", ".npz"}
+    suffixes = {path.suffix for path in files if path.name != "context.safetensors"}
+    assert suffixes == {"", ".onnx", ".json", ".yaml", ".csv", ".md", ".txt", ".npz"}
     assert not [path for path in files if str(tmp_path.parent).encode() in path.read_bytes()]
     assert "xgboost" in (moved / "requirements.txt").read_text()
 

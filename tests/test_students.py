@@ -103,8 +103,10 @@ def test_the_whole_teacher_teaches_the_student_and_one_fold_its_twin(task, probe
 def test_a_teacher_labels_in_bf16_if_its_student_trains_in_it(task, probed, recipe, tmp_path, in_process):
     teacher, overrides = probed(task), {"trainer.precision": "bf16-mixed", "trainer.max_steps": 1, "data.fold": "all"}
     run = rl.distill(teacher, recipe(task)[1], out=tmp_path / "run", overrides=overrides)
-    drift = np.abs(soft_labels(run, "all") - labels_of(teacher, tiny.TABLES[task](), "all"))
-    assert 1e-5 < np.nanmax(drift) < 0.02
+    rounded, exact = soft_labels(run, "all"), labels_of(teacher, tiny.TABLES[task](), "all")
+    margin = run.target.to_margin  # probabilities near 0 and 1 hardly move
+    assert np.nanmax(np.abs(margin(rounded) - margin(exact))) > 5e-5
+    assert np.nanmax(np.abs(rounded - exact)) < 0.02
 
 
 def test_a_large_pool_is_not_repeated_as_often_as_a_small_table(probed, tmp_path, in_process):
