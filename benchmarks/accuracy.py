@@ -21,7 +21,7 @@ from readability_lightning.data.labelled import read_labelled
 from readability_lightning.runs.training_data import TrainingData
 from readability_lightning.tasks import get_task
 
-BUDGETS = {"auto": (60, 120, 240, 600), "trainer": (1200,), "autogluon": (600,)}
+BUDGETS = {"auto": (20, 60, 120, 360), "trainer": (1800,), "autogluon": (600,)}
 """In seconds."""
 NAMES = {"auto": "auto", "trainer": "transformers' Trainer", "autogluon": "AutoGluon"}
 BACKBONE = "distilbert/distilroberta-base"
