@@ -10,7 +10,6 @@ import time
 import numpy as np
 import pandas as pd
 
-from readability_lightning.core.settings import DataSettings
 from readability_lightning.data.folds import split
 from readability_lightning.data.labelled import labelled_rows
 from readability_lightning.data.tables import read_table
@@ -33,7 +32,8 @@ def generated(prose: str, random: np.random.Generator) -> list[str]:
 
 
 if __name__ == "__main__":
-    random, task, settings = np.random.default_rng(0), get_task("readability"), DataSettings()
+    random, task = np.random.default_rng(0), get_task("readability")
+    settings = task.data_settings()
     texts = generated(" ".join(task.read(read_table(sys.argv[1]), settings, labelled=False).texts), random)
     table = read_table(pd.DataFrame({"text": texts, "target": random.normal(size=len(texts))}))
     data = labelled_rows(task, task.read(table, settings, labelled=True))

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from readability_lightning.core.errors import Failure as Failure
     from readability_lightning.core.errors import UserError as UserError
+    from readability_lightning.estimator import Estimator as Estimator
     from readability_lightning.kinds import load as load
     from readability_lightning.runs.folder import Run as Run
     from readability_lightning.workflows.auto import auto as auto
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from readability_lightning.workflows.stack import stack as stack
 
 _HOMES = {
+    "Estimator": "estimator",
     "Failure": "core.errors",
     "UserError": "core.errors",
     "Run": "runs.folder",

@@ -76,7 +76,7 @@ def cli(capsys):
 
     def run(*args, status=0):
         capsys.readouterr()
-        actual = main([str(arg) for arg in args])
+        actual = main([str(arg.path if isinstance(arg, Run) else arg) for arg in args])
         output = capsys.readouterr()
         assert actual == status, output.err
         return output
@@ -116,6 +116,21 @@ def probed(recipe, tmp_path_factory):
     @functools.cache
     def run(task="readability"):
         return rl.probe(recipe(task)[1], out=tmp_path_factory.mktemp("probed") / "run", overrides={"data.holdout": 0.1})
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def on_rubric(recipe, tmp_path_factory):
+    """A finished run of `features`, `probe` or `cross_validate` on two traits of essays."""
+
+    @functools.cache
+    def run(command="features"):
+        settings = tiny.RUBRIC | {"trainer.max_epochs": 4, "data.batch_size": 8, "model.window": 64}
+        out = tmp_path_factory.mktemp("rubric") / "run"
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(launch, "launch", _launch_here)
+            return getattr(rl, command)(recipe()[1], tiny.rated_essays(), out=out, overrides=settings)
 
     return run
 

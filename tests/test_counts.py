@@ -12,7 +12,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 import readability_lightning as rl
 from readability_lightning.data.counts import count
 from readability_lightning.data.words import Tokens, find_language, frequencies
-from readability_lightning.kinds.features import model
+from readability_lightning.kinds.features import model, ridges
 from readability_lightning.kinds.features.model import Model
 from readability_lightning.kinds.features.ngrams import Vocabulary, hashed
 
@@ -192,7 +192,7 @@ def test_training_and_scoring_import_no_torch(tmp_path):
 @pytest.mark.parametrize("task", ["readability", "discourse"])
 def test_a_large_table_trains_its_trees_on_some_rows_and_still_learns(task, recipe, tmp_path, monkeypatch):
     sizes, fit = [], model.Trees.fit
-    monkeypatch.setattr(model, "ENOUGH_ROWS", 30)
+    monkeypatch.setattr(ridges, "ENOUGH_ROWS", 30)
     monkeypatch.setattr(model.Trees, "fit", lambda *args: sizes.append(len(args[1])) or fit(*args))
     run = rl.features(recipe(task)[1], tiny.TABLES[task](300), out=tmp_path)
     assert max(sizes) < 0.2 * len(run.folds)

@@ -154,6 +154,6 @@ def test_on_macos_trees_use_one_thread(tmp_path, monkeypatch):
     monkeypatch.setattr("readability_lightning.learners.trees.sys", SimpleNamespace(platform="darwin"))
     features, true = pd.DataFrame({"x": np.arange(60.0)}), np.arange(60.0)[:, None]
     fitted = Trees.fit(Continuous(), features, np.zeros((60, 1)), true % 2, np.arange(60))
-    fitted.booster.save_model(tmp_path / "trees.json")
-    for booster in (fitted.booster, Trees.load(Continuous(), tmp_path / "trees.json").booster):
+    fitted.save(tmp_path)
+    for booster in (*fitted.boosters, *Trees.load(Continuous(), tmp_path).boosters):
         assert '"nthread":"1"' in booster.save_config()

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 import readability_lightning as rl
 from readability_lightning import UserError
-from readability_lightning.core.settings import DataSettings
 from readability_lightning.data import folds as splitting
 from readability_lightning.data.folds import ALWAYS_TRAIN, HOLDOUT, split
 from readability_lightning.data.tables import read_table
@@ -17,7 +16,7 @@ TASK = get_task("readability")
 
 
 def folds_of(frame, **settings):
-    settings = DataSettings(**settings)
+    settings = TASK.data_settings(**settings)
     corpus = TASK.read(read_table(frame), settings, labelled=True)
     target = TASK.learn_target(corpus)
     return split(corpus, target.strata(target.parse(corpus)), settings).folds

@@ -96,7 +96,7 @@ def test_training_and_scoring_read_past_the_window(fit, tmp_path):
 @pytest.mark.parametrize("kind", ["wordpiece", "bytes", "unigram"])
 def test_a_text_longer_than_the_training_texts_is_cut_between_sentences(kind):
     tokenizer = Tokenizer(tiny.make_tokenizer(kind), SpecialTokens([0], [2], 1, 4, 3))
-    spec = ModelSpec(None, 1, SimpleNamespace(passage=Passage(characters=26, above=40)), tokenizer)
+    spec = ModelSpec(None, 1, SimpleNamespace(passage=Passage(characters=26, above=40), structure=None), tokenizer)
     texts = ["Cat dog sun. Dog cat hat. Sun hat cat.", "Cat dog sun. Dog cat hat. " * 3, "cat " * 26]
     corpus = TASK.read(read_table(texts), TASK.data_settings(), labelled=False)
     short, long, unbroken = TASK.encode(corpus, spec)

@@ -113,11 +113,11 @@ def test_a_stack_of_runs_with_unequal_folds_uses_every_row_and_exports(task, une
 
 
 def test_counts_teach_a_stack_what_its_parent_cannot_see(recipe, tmp_path):
-    """A probe averages over the tokens, so it is blind to a text's length."""
+    """A probe averages over the tokens, so it is blind to the lengths of texts too alike to be essays."""
 
     def table(seed):
         random = np.random.default_rng(seed)
-        sizes = random.integers(40, 200, 240)
+        sizes = random.integers(130, 200, 240)
         return pd.DataFrame({"text": [" ".join(random.choice(tiny.EASY, n)) for n in sizes], "target": sizes / 50})
 
     parent = rl.probe(recipe()[1], table(0), out=tmp_path / "probe")

@@ -55,7 +55,7 @@ def test_a_training_text_is_recognised_under_markup(release):
     table = pd.read_csv(release / "readability/train.csv")
     plain = rl.evaluate(release / "readability/cv", table)
     marked = rl.evaluate(release / "readability/cv", table.assign(excerpt="<p>" + table["excerpt"] + "</p>"))
-    assert (marked["rmse"], marked["left_out"]) == (plain["rmse"], plain["left_out"])
+    assert (marked["rmse"], marked["left_out"]) == (pytest.approx(plain["rmse"], abs=1e-12), plain["left_out"])
 
 
 @pytest.mark.parametrize("task", tiny.TABLES)

@@ -109,6 +109,13 @@ def test_a_teacher_labels_in_bf16_if_its_student_trains_in_it(task, probed, reci
     assert np.nanmax(np.abs(rounded - exact)) < 0.02
 
 
+def test_a_teacher_can_label_in_int8(probed, recipe, tmp_path, in_process):
+    run = rl.distill(probed(), recipe()[1], out=tmp_path / "run", overrides={"int8": True, "trainer.max_steps": 1})
+    for fold in (0, "all"):
+        assert 1e-5 < np.nanmax(np.abs(soft_labels(run, fold) - labels_of(probed(), tiny.rated_texts(), fold))) < 0.15
+    assert not run.unfinished.exists()
+
+
 def test_a_large_pool_is_not_repeated_as_often_as_a_small_table(probed, tmp_path, in_process):
     pd.DataFrame({"text": [f"cat {row}" for row in range(700)]}).to_csv(tmp_path / "pool.csv", index=False)
     overrides = {"trainer.max_epochs": None, "data.batch_size": 100, "data.fold": 0}

@@ -101,6 +101,32 @@ def rated_texts(count=60, seed=0):
     return pd.DataFrame(rows)
 
 
+def rated_essays(count=90, seed=0):
+    """`Ideas`, 0 to 10, rises with the length. `Style`, in words, rises with the hard words, and some rows lack it."""
+    random, rows = np.random.default_rng(seed), []
+    for index in range(count):
+        sentences, share = random.integers(3, 14), random.random()
+        words = [[random.choice(HARD if random.random() < share else EASY) for _ in range(6)] for _ in range(sentences)]
+        style, second = (LEVELS[int(np.clip(3 * share + noise, 0, 2))] for noise in (0, random.normal(0, 0.3)))
+        rows.append(
+            {
+                "id": f"{seed}-{index}",
+                "text": " ".join(" ".join(sentence) + "." for sentence in words),
+                "Ideas": sentences - 3,
+                "Style": style if index % 5 else None,
+                "Ideas 2": np.clip(sentences - 3 + random.integers(-1, 2), 0, 10),
+                "Style 2": second,
+                "school": "North" if index % 3 else "South",
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+LEVELS = ["low", "mid", "high"]
+RUBRIC = {"data.target_column": ["Ideas", "Style"], "data.levels": LEVELS, "data.folds": 3}
+"""The settings for `rated_essays`."""
+
+
 def rated_spans(count=30, seed=0):
     """A span's words give away its class."""
     random = np.random.default_rng(seed)

@@ -10,9 +10,11 @@ from typing import Any
 from docstring_parser import parse as parse_docstring
 from jsonargparse import ArgumentParser
 
-from readability_lightning.cli import display, explanations, inspection
-from readability_lightning.cli.repeats import refuse_repeats
+from readability_lightning.cli import display, evaluation, explanations, inspection
+from readability_lightning.cli.repeats import REPEATABLE, refuse_repeats
 from readability_lightning.core.errors import UserError
+
+DataValue = list[str] | list[str | int | float] | dict[str, list[str | int | float]] | str
 
 
 def train(name: str, args: list[str]) -> None:
@@ -78,7 +80,7 @@ def measure(name: str, args: list[str]) -> None:
     if as_json:
         print(json.dumps(result, indent=2))
     else:
-        {"evaluate": display.evaluation, "compare": display.ranking, "inspect": inspection.show}[name](result)
+        {"evaluate": evaluation.show, "compare": display.ranking, "inspect": inspection.show}[name](result)
 
 
 def _workflow(name: str) -> Any:
@@ -104,8 +106,10 @@ def _parser_for(function: Callable[..., Any]) -> ArgumentParser:
             )
         elif parameter.annotation is bool:
             parser.add_argument(f"--{name}", action="store_true", help=helps[name])
+        elif parameter.default == ():
+            parser.add_argument(f"--{name}", action="append", metavar="COLUMN", help=helps[name])
         elif annotation.startswith("dict"):
-            parser.add_argument(f"--{name}", type=dict[str, list[str] | str], default={}, help=helps[name])
+            parser.add_argument(f"--{name}", type=dict[str, DataValue], default={}, help=helps[name])
         elif parameter.default is parameter.empty:
             parser.add_argument(f"--{name}", required=True, help=helps[name])
         elif parameter.annotation is int:
@@ -118,6 +122,7 @@ def _parser_for(function: Callable[..., Any]) -> ArgumentParser:
 def _parse(parser: ArgumentParser, args: list[str]) -> dict[str, Any]:
     refuse_repeats(args)
     try:
-        return parser.parse_args(args).as_dict()
+        options = parser.parse_args(args).as_dict()
     except ArgumentError as error:
         raise UserError(f"{error}\nSee `{parser.prog} --help`.") from None
+    return {name: (value or ()) if f"--{name}" in REPEATABLE else value for name, value in options.items()}

@@ -9,14 +9,11 @@ import pandas as pd
 from tqdm import tqdm
 
 from readability_lightning.core.cells import with_text
-from readability_lightning.core.nested import flatten
 from readability_lightning.data.output import write_delimited
 from readability_lightning.kinds import kind_of
 from readability_lightning.runs.folder import Run
 
-
-def _number(value: float | None) -> str:
-    return "undefined" if value is None else f"{value:.4f}"
+ESSAYS = "The ratings depend on the texts' lengths, so each is read whole, as an essay, and its length counts."
 
 
 def printable(text: str) -> str:
@@ -84,8 +81,17 @@ def _scores(run: Run) -> None:
             print(f"{run.learnt_nothing.capitalize()}.\nCheck that the ratings belong to these texts. {advice}")
         elif metrics[name] > 0.9 * metrics["baseline"]:
             print(f"This model is less than a tenth better. {advice}")
-    for note in [*run.target.notes(), *kind_of(run).score_caveats(run)]:
-        print(note)
+    if "targets" in metrics:
+        print(
+            "",
+            pd.DataFrame(metrics["targets"]).T.rename(index=printable).to_string(float_format="{:.4f}".format),
+            "",
+            sep="\n",
+        )
+    elif metrics.get("qwk") is not None:
+        print(f"Its ratings have a quadratic weighted kappa (QWK) of {metrics['qwk']:.4f}.")
+    for note in [*run.target.notes(), *([ESSAYS] if run.manifest.essays else []), *kind_of(run).score_caveats(run)]:
+        print(printable(note))
 
 
 def _comparisons(run: Run) -> None:
@@ -125,25 +131,3 @@ def ranking(result: dict[str, Any]) -> None:
     for run in result["runs"]:
         for caveat in run["caveats"]:
             print(f"{printable(run['run'])}: {caveat}")
-
-
-def evaluation(metrics: dict[str, Any]) -> None:
-    measures = dict(metrics)
-    (low, high), baseline = measures.pop("interval_95"), measures.pop("baseline")
-    rows, validated, left_out = measures.pop("rows"), measures.pop("validated_on"), measures.pop("left_out")
-    (headline, value), *others = flatten(measures, separator=": ").items()
-    lines = {headline: f"{value:.4f}   95% interval {low:.4f} to {high:.4f}"}
-    lines["baseline"] = f"{baseline:.4f}   always predicting the training mean"
-    lines |= {printable(name): _number(value) for name, value in others} | {"rows": str(rows)}
-    reasons = {
-        "trained_on": "that the model trained on, or near-duplicates of those",
-        "validated_on": "that validated the model",
-        "unlabelled": "without a label",
-        "unscorable": "unscorable",
-    }
-    if any(left_out.values()):
-        lines["left out"] = ", ".join(f"{count} {reasons[reason]}" for reason, count in left_out.items() if count)
-    width = max(map(len, lines)) + 2
-    print("\n".join(f"{name:{width}}{text}" for name, text in lines.items()))
-    if validated:
-        print("These rows validated the model, so any choice of checkpoint flatters this score. See metrics.json.")

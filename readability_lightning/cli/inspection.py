@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from readability_lightning.cli.display import printable
+from readability_lightning.cli.display import ESSAYS, printable
 from readability_lightning.core.errors import some
 from readability_lightning.data.folds import ALWAYS_TRAIN, HOLDOUT
 
@@ -26,6 +26,8 @@ def show(found: dict[str, Any]) -> None:
         "folds": [_fold(**fold) for fold in found.get("folds", [])],
         "to check": _faults(found) or ["nothing"],
     }
+    if found.get("essays"):
+        sections["task"].append(ESSAYS)
     if "groups" in found:
         sections["folds"].append(f"{found['groups']} groups of rows, each kept in one fold")
     if "id_column" not in found["columns"]:
@@ -48,7 +50,7 @@ def _fold(**row: Any) -> str:
     fold, rows = row.pop("fold"), row.pop("rows")
     name = {ALWAYS_TRAIN: "always trains", HOLDOUT: "hold-out"}.get(fold, str(fold))
     return f"{name:13} {rows:>7} rows   mean " + "  ".join(
-        f"{k.removeprefix('target_')} {v:.3f}" for k, v in row.items()
+        f"{k.removeprefix('target_')} {v:.3f}" for k, v in row.items() if v is not None
     )
 
 

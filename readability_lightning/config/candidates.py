@@ -49,7 +49,10 @@ def read_candidates(file: str, request: Request, base: Recipe, options: type[Opt
                 raise UserError(f"{path}, candidate {number}: {error}") from None
             clashes.add(f"Skipped {entry.config}, which does not go with your settings: {first_line(error)}")
             continue
-        candidates.append(Candidate(entry, replace(recipe, data=replace(recipe.data, **split))))  # type: ignore[arg-type]
+        recipe = replace(recipe, data=replace(recipe.data, **split))  # type: ignore[arg-type]
+        candidates.append(Candidate(entry, recipe.starting_from(None)))
+    if base.model.start_from:  # one member is warm, so that the folds can tell whether it helps
+        candidates.append(Candidate(Rules(method="features", suffix="warm"), base))
     for clash in sorted(clashes):
         log.warning("%s", clash)
     return candidates

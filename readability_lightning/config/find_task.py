@@ -1,7 +1,10 @@
 """Telling from a table's columns which task it is for."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
+
+import yaml
 
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import UserError
@@ -21,22 +24,33 @@ def column_settings() -> set[str]:
     return {key for name in task_names() for key in reading_settings(get_task(name))} - {"path"}
 
 
-def find_task(source: Source, given: dict[str, Any]) -> Task:
-    """`given` are some of `column_settings`."""
+def find_task(source: Source, written: dict[str, str]) -> Task:
+    """`written` are some of `column_settings`, as on the command line."""
+    given = {key: _list_or_text(value) for key, value in written.items()}
     tasks = [task for task in map(get_task, task_names()) if given.keys() <= set(reading_settings(task))]
     table = read_table(labelled_source(source), set().union(*(task.known_names(given) for task in tasks)))
     return first_that_reads(tasks, replace(table, cells=table.cells[:ROWS]), given)[0]
 
 
+def _list_or_text(value: str) -> object:
+    with suppress(yaml.YAMLError):
+        parsed = yaml.load(value, yaml.BaseLoader)
+        if isinstance(parsed, list) and all(isinstance(item, str) for item in parsed):
+            return parsed
+    return value
+
+
 def first_that_reads(tasks: list[Task], table: Table, given: dict[str, Any]) -> tuple[Task, DataSettings, Corpus]:
-    """Tasks are tried by the number of their columns that the table has. If none can read it, the first says why."""
+    """Tasks are tried by the number of their columns that the table has. The first that can read it, and that its
+    rows suit, is chosen. If none can read it, the first says why.
+    """
     names = set(map(loose, table.cells))
 
     def fit(task: Task) -> tuple[int, int]:
         having = sum(key in given or bool(names & set(map(loose, usual))) for key, usual in task.columns.items())
         return -having, len(task.columns)
 
-    errors = []
+    errors, unsuited = [], []
     for task in sorted(tasks, key=fit):
         try:
             numbers = {key: kind(given[key]) for key, kind in DataSettings.SPLIT.items() if key in given}
@@ -45,7 +59,14 @@ def first_that_reads(tasks: list[Task], table: Table, given: dict[str, Any]) -> 
             raise UserError(f"A --data setting is not a number: {error}") from None
         try:
             table.chosen.clear()
-            return task, settings, task.read(table, settings, labelled=False)
+            corpus = task.read(table, settings, labelled=False)
         except UserError as error:
             errors.append(error)
+            continue
+        if task.suits(corpus):
+            return task, settings, corpus
+        unsuited.append((task, settings))
+    for task, settings in unsuited:
+        table.chosen.clear()
+        return task, settings, task.read(table, settings, labelled=False)
     raise errors[0]

@@ -74,7 +74,7 @@ def inherited_config(run: Run) -> dict[str, Any]:
         log.warning(
             "These --trainer settings of %s are not taken over; repeat any you want: %s.", run.path, some(dropped)
         )
-    return config | {"trainer": trainer}
+    return config | {"trainer": trainer, "model": config["model"] | {"start_from": None}}
 
 
 def _first_with_network(run: Run) -> Run | None:

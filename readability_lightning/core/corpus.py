@@ -3,7 +3,7 @@
 import hashlib
 import json
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -16,6 +16,10 @@ from readability_lightning.core.table import Table
 NO_TEXT = "the text is empty"
 """The `problem` of a row that training leaves out. Any other stops it."""
 NO_LABEL = ["", "na", "n/a", "#n/a", "nan", "null"]
+
+
+def has_label(column: "pd.Series[str]") -> np.ndarray:
+    return ~column.str.strip().str.lower().isin(NO_LABEL).to_numpy(bool)
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,14 @@ class Corpus:
     """The documents exactly as the user gave them. The offsets that we report count in these."""
     uncleaned: Sequence[str] = ()
     """What `texts` would be without cleaning. Runs store hashes of these, which no change to the cleaning can move."""
+    with_breaks: Sequence[str] = ()
+    """The cleaned documents with their line breaks, if `texts` lack those."""
+    levels: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """By label column, the levels that the user listed."""
+    objection: str = ""
+    """Why no new model may be trained on these rows, if the task saw a reason."""
+    kept: pd.DataFrame | None = None
+    """Other columns of the table that a command asked for, such as subgroups. No model reads them."""
 
     @classmethod
     def of(
@@ -71,14 +83,16 @@ class Corpus:
         units = pd.concat(shifted, ignore_index=True)
         texts = [text for part in parts for text in part.texts]
         uncleaned = [text for part in parts for text in part.uncleaned or part.texts]
-        return cls(parts[0].source, texts, units, units[[]], uncleaned=uncleaned)
+        with_breaks = [text for part in parts for text in part.with_breaks or part.texts]
+        return cls(parts[0].source, texts, units, units[[]], uncleaned=uncleaned, with_breaks=with_breaks)
 
     def __len__(self) -> int:
         return len(self.units)
 
     def take(self, rows: np.ndarray) -> "Corpus":
         """The rows that a mask or a list of positions selects."""
-        return replace(self, units=self.units.iloc[rows], labels=self.labels.iloc[rows])
+        kept = None if self.kept is None else self.kept.iloc[rows]
+        return replace(self, units=self.units.iloc[rows], labels=self.labels.iloc[rows], kept=kept)
 
     @property
     def usable(self) -> np.ndarray:
@@ -86,7 +100,7 @@ class Corpus:
 
     @property
     def labelled(self) -> np.ndarray:
-        return np.any([~self.labels[name].str.strip().str.lower().isin(NO_LABEL) for name in self.labels], axis=0)
+        return np.any([has_label(self.labels[name]) for name in self.labels], axis=0)
 
     @property
     def kinds(self) -> np.ndarray:
@@ -103,6 +117,10 @@ class Corpus:
         if "start" not in self.units:
             return documents
         return [text[a:b] for text, a, b in zip(documents, self.units["start"], self.units["end"], strict=True)]
+
+    def lengths(self) -> np.ndarray:
+        """(N,) the characters of each row's own text, with single spaces."""
+        return np.array([len(" ".join(text.split())) for text in self.unit_texts()])
 
     def documents(self) -> dict[int, np.ndarray]:
         """The positions of each document's usable rows."""
@@ -150,7 +168,7 @@ class Example:
     ranges: dict[str, np.ndarray]
     """(U, 2) token ranges, end exclusive. `text` is the unit's own text; a task may add others."""
     features: dict[str, np.ndarray] = field(default_factory=dict)
-    """(U,) anything else that the task's network reads."""
+    """(U,) or (U, F) anything else that the task's network reads."""
     cuts: Sequence[int] = ()
     """Positions in `tokens` that no window crosses."""
 

@@ -63,9 +63,9 @@ class Scored(NamedTuple):
         """What the table says of a document as a whole: its warning, and the numbers of one that has a single row."""
         rows = self.table.iloc[list(explanation.notes)]
         numbers = rows.select_dtypes("number").iloc[0].dropna().items() if len(rows) == 1 else []
-        return [
-            text for text in (", ".join(f"{k} {round(v, 2):g}" for k, v in numbers), rows["warning"].iloc[0]) if text
-        ]
+        words = rows.filter(regex="(^|_)rating$").select_dtypes(exclude="number").iloc[0].items()
+        shown = [*(f"{k} {round(v, 2):g}" for k, v in numbers), *(f"{k} {v}" for k, v in words)]
+        return [text for text in (", ".join(shown), rows["warning"].iloc[0]) if text]
 
     def unscored(self) -> list[tuple[str, str]]:
         """Ids and problems."""

@@ -73,7 +73,8 @@ class Recipe:
     def to_config(self) -> dict[str, object]:
         """The content of a run's config.yaml. Paths become absolute, so that it works from any directory."""
         data, backbone = self.data.with_absolute_paths(), absolute(self.model.backbone)
-        recipe = replace(self.with_backbone(backbone), data=data)
+        start = self.model.start_from and absolute(self.model.start_from)
+        recipe = replace(self.with_backbone(backbone).starting_from(start), data=data)
         # Through JSON, so that it equals the file when that is read back: a tuple becomes a list.
         config = json.loads(json.dumps({name: asdict(getattr(recipe, name)) for name in sections(self.task)}))
         head = {"task": self.task.name, "seed_everything": self.seed_everything}
@@ -81,6 +82,9 @@ class Recipe:
 
     def with_backbone(self, backbone: str) -> "Recipe":
         return replace(self, model=replace(self.model, backbone=backbone))
+
+    def starting_from(self, run: str | None) -> "Recipe":
+        return replace(self, model=replace(self.model, start_from=run))
 
     def with_epochs(self, epochs: int) -> "Recipe":
         return replace(self, trainer=replace(self.trainer, max_epochs=epochs))

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import ClassVar, Literal, Self
 
 from readability_lightning.core.errors import require
+from readability_lightning.core.table import loose
 
 
 def absolute(path: str) -> str:
@@ -19,6 +20,8 @@ class DataSettings:
 
     PATHS: ClassVar[tuple[str, ...]] = ("path", "folds_file")
     """The settings that name a file or a folder."""
+    READING: ClassVar[tuple[str, ...]] = ()
+    """The settings that say how a table is read, besides those of paths and columns."""
     SPLIT: ClassVar[dict[str, type]] = {
         "folds": int,
         "used_folds": int,
@@ -32,8 +35,8 @@ class DataSettings:
     """The labelled table."""
     text_column: str | None = None
     """Column of the text to rate. Usual names are found without this."""
-    target_column: str | None = None
-    """Column of the rating."""
+    target_column: str | list[str] | None = None
+    """Column of the rating. For whole texts it may be several, such as '[Ideas, Style]'."""
     id_column: str | None = None
     """Column of unique row ids. `row` numbers the rows instead."""
     group_column: str | None = None
@@ -58,6 +61,8 @@ class DataSettings:
     """Share of the text's tokens that are masked at random in training."""
 
     def __post_init__(self) -> None:
+        targets = [loose(name) for name in self.target_column] if isinstance(self.target_column, list) else [""]
+        require(0 < len(targets) == len(set(targets)), "--data.target_column lists each column once: '[Ideas, Style]'.")
         require(self.folds >= 2, "--data.folds must be 2 or more. To train on all rows, use --data.fold all.")
         require(
             self.used_folds is None or self.used_folds >= 2,
@@ -80,6 +85,8 @@ class ModelSettings:
 
     backbone: str = "sentence-transformers/all-MiniLM-L6-v2"
     """A Hugging Face model name, or a folder. NAME@REVISION picks a tag or commit; a run records the commit."""
+    start_from: str | None = None
+    """A finished run to adapt to this table. Its network takes the place of `backbone` and `layers`."""
     layers: int | None = None
     """Keep only this many of the backbone's lower layers, which saves time in proportion. null keeps all."""
     window: int = 512

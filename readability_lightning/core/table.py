@@ -33,8 +33,8 @@ class Table:
     """The decimal mark that the file's form suggests."""
     before: int = 0
     """Rows of the same file that precede these."""
-    chosen: dict[str, str] = field(default_factory=dict)
-    """The column that each option has been resolved to."""
+    chosen: dict[str, str | list[str]] = field(default_factory=dict)
+    """The column, or columns, that each option has been resolved to."""
 
     def find(self, *names: str) -> "pd.Series[str] | None":
         """The first of these columns that the table has."""
@@ -50,9 +50,11 @@ class Table:
         names = [given] if given else usual
         column = self.find(*names)
         if column is None:
+            several = option == "target_column" and given and "," in given
+            hint = f" Several go in brackets: '[{str(given).strip('[]')}]'." if several else ""
             raise UserError(
                 f"{self.name} has no column {' or '.join(map(repr, names))}.\n"
-                f"Its columns are {some(self.cells, 40)}.\nChoose one with --data.{option}."
+                f"Its columns are {some(self.cells, 40)}.\nChoose one with --data.{option}.{hint}"
             )
         if option.endswith(_ONE_CANDIDATE) and (rivals := self._rivals(column, names)):
             raise UserError(
@@ -61,6 +63,13 @@ class Table:
             )
         self.chosen[option] = str(column.name)
         return column
+
+    def columns(self, names: Sequence[str]) -> pd.DataFrame:
+        """Columns that the user named, under those names."""
+        found = {name: self.find(name) for name in names}
+        if missing := [name for name, column in found.items() if column is None]:
+            raise UserError(f"{self.name} has no column {some(missing)}.\nIts columns are {some(self.cells, 40)}.")
+        return pd.DataFrame(found, index=self.cells.index)
 
     def _rivals(self, column: "pd.Series[str]", names: Sequence[str]) -> list[str]:
         """Other columns with one of these names and other content. `text` is no rival to `discourse_text`."""

@@ -55,6 +55,14 @@ class Task(ABC):
         groups = [*self.columns.values(), *([value] if isinstance(value, str) else value for value in given)]
         return {loose(name) for names in groups for name in names}
 
+    def remembered(self, trained: Any, table: Table) -> dict[str, Any]:
+        """Those of a training's `READING` settings that apply to this new table."""
+        return {}
+
+    def suits(self, corpus: Corpus) -> bool:
+        """Whether these rows, which this task could read, are meant for it. It decides if no task is named."""
+        return True
+
     def document_keys(self, table: Table, settings: Any) -> "pd.Series[str] | None":
         """Rows with the same key are scored together. None if each row stands alone."""
         return None

@@ -61,6 +61,7 @@ def read_labelled(task: Task, settings: DataSettings, learnt: Target | None = No
 
 def labelled_rows(task: Task, corpus: Corpus, learnt: Target | None = None) -> Labelled:
     if learnt is None:
+        require(not corpus.objection, corpus.objection)
         check_groups(corpus)
     has_label, has_text = corpus.labelled, (corpus.units["problem"] != NO_TEXT).to_numpy()
     require(has_label.any(), f"{corpus.source}: the column {some(corpus.labels)} is empty. Check --data.target_column.")

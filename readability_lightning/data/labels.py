@@ -7,8 +7,8 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 
-from readability_lightning.core.corpus import Corpus
-from readability_lightning.core.errors import require, some
+from readability_lightning.core.corpus import Corpus, has_label
+from readability_lightning.core.errors import UserError, require, some
 from readability_lightning.core.table import maybe_numbers
 from readability_lightning.core.targets.categorical import class_key
 
@@ -24,16 +24,23 @@ _MAX_NAMES = 200
 
 def check_labels(corpus: Corpus) -> None:
     """One message for all the mistakes in the labels and types of labelled rows."""
-    faults = [*_missing_codes(corpus), *_misspelt(corpus.units["kind"], "type")]
-    if corpus.labels.shape[1] == 1:
-        faults += _misspelt(corpus.labels.iloc[:, 0].str.strip(), "class")
+    faults = list(_misspelt(corpus.units["kind"], "type"))
+    for name, labels in corpus.labels.items():
+        faults += _missing_codes(labels, corpus.units["id"])
+        if not corpus.levels.get(str(name)):  # listed levels are checked as they are parsed
+            faults += _misspelt(labels[has_label(labels)].str.strip(), "class")
     require(not faults, "\n".join(f"{corpus.source}, {fault}" for fault in faults[:10]))
 
 
 def check_missing_codes(corpus: Corpus) -> None:
     """For measuring a model, which refuses unknown classes by itself."""
-    faults = [f"{corpus.source}, {fault}" for fault in _missing_codes(corpus)]
-    require(not faults, "\n".join(faults))
+    for _, labels in corpus.labels.items():
+        check_codes_in(corpus, labels)
+
+
+def check_codes_in(corpus: Corpus, labels: "pd.Series[str]") -> None:
+    for fault in _missing_codes(labels, corpus.units["id"]):
+        raise UserError(f"{corpus.source}, {fault}")
 
 
 def _lines(rows: pd.Index) -> str:
@@ -41,11 +48,9 @@ def _lines(rows: pd.Index) -> str:
     return f"lines {shown}" if len(rows) > 1 else f"line {shown}"
 
 
-def _missing_codes(corpus: Corpus) -> Iterator[str]:
-    if corpus.labels.shape[1] != 1:  # probabilities, which have their own check
-        return
-    rated = corpus.take(corpus.labelled)
-    labels = rated.labels.iloc[:, 0].str.strip()
+def _missing_codes(labels: "pd.Series[str]", ids: "pd.Series[str]") -> Iterator[str]:
+    rated = has_label(labels)
+    labels, ids = labels[rated].str.strip(), ids[rated]
     values = maybe_numbers(labels)
     numeric, listed = np.isfinite(values), np.isin(values, MISSING_CODES)
     if (numeric & ~listed).any():
@@ -56,7 +61,7 @@ def _missing_codes(corpus: Corpus) -> Iterator[str]:
         codes, rest = listed & (labels[~numeric].nunique() > 1), "the other labels are words"
     if (codes := codes | labels.str.fullmatch(_MISSING_MARK).to_numpy(bool)).any():
         yield (
-            f"{_lines(labels.index[codes])} (id {some(rated.units['id'][codes])}): {some(labels[codes].unique())} in "
+            f"{_lines(labels.index[codes])} (id {some(ids[codes])}): {some(labels[codes].unique())} in "
             f"column {labels.name!r} looks like a code for a missing value, since {rest}.\n"
             "Empty those cells or write NA, and the rows are left out. If it is a real label, alter it slightly, "
             "as from 99 to 99.001."

@@ -1,6 +1,7 @@
 """Writing an export, and checking it against its run."""
 
 import shutil
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import Failure, UserError, require
 from readability_lightning.core.task import Task
+from readability_lightning.data.folds import Fold
 from readability_lightning.exporting.card import model_card, requirements
 from readability_lightning.exporting.comparison import Comparison
 from readability_lightning.exporting.layout import manifest_of, write_layout
@@ -35,8 +37,11 @@ SHARES = (1.0, 0.75, 0.5, 0.25)
 """The shares of the matrix products to try in int8, until the drift is small enough."""
 
 
-def write_export(source: Scorer, out: Run, int8: bool, given: dict[str, Any]) -> Run:
-    """`given` are `data.*` settings that name the rows to check on, in place of the training table."""
+def write_export(source: Scorer, out: Run, int8: bool, given: dict[str, Any], folds: Sequence[Fold] = ()) -> Run:
+    """`given` are `data.*` settings that name the rows to check on, in place of the training table.
+
+    The export answers for the whole run, and also for the models of `folds` alone.
+    """
     trained, run = source.data_settings, source.run
     columns = {key: None if key in trained.PATHS else getattr(trained, key) for key in reading_settings(source.task)}
     plan = Plan(
@@ -50,7 +55,7 @@ def write_export(source: Scorer, out: Run, int8: bool, given: dict[str, Any]) ->
     rows = None if out.finished else _real_rows(source, given)
     with building(plan) as work:
         if rows and not out.finished:
-            work.manifest = replace(work.manifest, check=_build(source, out, *rows, int8))
+            work.manifest = replace(work.manifest, check=_build(source, out, *rows, int8, folds))
     return out
 
 
@@ -73,8 +78,10 @@ def _real_rows(source: Scorer, given: dict[str, Any]) -> tuple[Corpus, Corpus]:
     return first, second
 
 
-def _build(source: Scorer, out: Run, checked: Corpus, calibrating: Corpus, int8: bool) -> ExportCheck:
-    networks, products, backbones = list(write_layout(source, out.path)), [], []
+def _build(
+    source: Scorer, out: Run, checked: Corpus, calibrating: Corpus, int8: bool, folds: Sequence[Fold]
+) -> ExportCheck:
+    networks, products, backbones = list(write_layout(source, out.path, folds)), [], []
     floats = [out.unfinished / str(number) / BACKBONE for number in range(len(networks))]
     with progress_bar("exporting", len(networks), "network", delay=3, leave=False) as bar:
         for (load, folder), graph in zip(networks, floats, strict=True):

@@ -25,6 +25,7 @@ def manifest_of(scorer: Scorer) -> Manifest:
         details=source.details,
         training_mean=source.training_mean,
         profile=source.profile,
+        essays=source.essays,
     )
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from readability_lightning.core.targets import Target
+from readability_lightning.core.targets import Target, rated_alike
 from readability_lightning.data.folds import inner_splits
 
 STRENGTHS = np.logspace(3, -3, 13)
@@ -63,6 +63,17 @@ def fit_ridge(inputs: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> tup
 
     On many rows it is far faster than `fit_head`, since all penalties and splits share one product of the inputs.
     """
+    weight, bias = np.zeros((labels.shape[1], inputs.shape[1])), np.zeros(labels.shape[1])
+    unseen, penalty = np.zeros(labels.shape), 0.0
+    for rows, columns in rated_alike(labels):
+        own = inputs if rows.all() else inputs[rows]
+        head, outputs, penalty = _fit_ridge(own, labels[rows][:, columns], groups[rows])
+        weight[columns], bias[columns] = head
+        unseen[np.ix_(rows, columns)], unseen[np.ix_(~rows, columns)] = outputs, head.margins(inputs[~rows])
+    return LinearHead(weight, bias), unseen, penalty
+
+
+def _fit_ridge(inputs: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> tuple[LinearHead, np.ndarray, float]:
     mean, level = inputs.mean(0), labels.mean(0)
     inputs, labels = inputs - mean, labels - level
     penalties, splits = STRENGTHS * (inputs.var(0).sum() or 1.0), inner_splits(groups, every_row=True)

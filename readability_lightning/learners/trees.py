@@ -11,6 +11,7 @@ import pandas as pd
 from readability_lightning.core.errors import UserError, first_line
 from readability_lightning.core.targets import Target
 from readability_lightning.data.folds import inner_splits
+from readability_lightning.runs.atomic import replacing
 
 if TYPE_CHECKING:
     from xgboost import Booster, DMatrix
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 STACK_SETTINGS = {"eta": 0.05, "max_depth": 2, "min_child_weight": 10, "colsample_bynode": 0.6}
 """Those of the published discourse solution."""
 MOST_ROUNDS, PATIENCE = 2000, 50
+TREES = "trees.json"
 
 
 def import_xgboost() -> Any:
@@ -45,10 +47,16 @@ def _matrix(target: Target, features: pd.DataFrame, values: np.ndarray, **labels
     return import_xgboost().DMatrix(unnamed, base_margin=margin, enable_categorical=True, **labels, **_threads())
 
 
+def tree_files(target: Target, folder: Path) -> list[Path]:
+    """One for each of the target's parts."""
+    return [folder / (f"{number}-{TREES}" if number else TREES) for number in range(len(target.parts))]
+
+
 @dataclass(frozen=True)
 class Trees:
     target: Target
-    booster: "Booster"
+    boosters: list["Booster"]
+    """One for each of the target's parts."""
 
     @classmethod
     def fit(
@@ -61,36 +69,67 @@ class Trees:
         settings: dict[str, Any] = STACK_SETTINGS,
     ) -> "Trees":
         """Early stopping on splits of these same rows gives the number of rounds; then all of them train."""
+        boosters = []
+        for number, (part, columns) in enumerate(target.parts):
+            rows = np.flatnonzero(~np.isnan(true[:, columns][:, 0]))
+            splits = [(rows[fit], rows[check]) for fit, check in inner_splits(groups[rows])]
+            splits = splits[number % len(splits) :: len(target.parts)]  # the traits share the time of one
+            boosters.append(_fit(part, features, values[:, columns], true[:, columns], rows, splits, settings))
+        return cls(target, boosters)
 
-        def matrix(rows: np.ndarray) -> "DMatrix":
-            cases, labels, weights = target.cases(true[rows])
-            return _matrix(target, features.iloc[rows[cases]], values[rows[cases]], label=labels, weight=weights)
-
-        xgboost, settings = import_xgboost(), settings | target.xgboost_objective | _threads()
-        stopping: dict[str, Any] = {"early_stopping_rounds": PATIENCE, "verbose_eval": False}
-        best = [
-            xgboost.train(
-                settings, matrix(fit), MOST_ROUNDS, evals=[(matrix(check), "check")], **stopping
-            ).best_iteration
-            for fit, check in inner_splits(groups)
-        ]
-        return cls(target, xgboost.train(settings, matrix(np.arange(len(true))), 1 + int(np.median(best))))
+    def save(self, folder: Path) -> None:
+        for booster, path in zip(self.boosters, tree_files(self.target, folder), strict=True):
+            with replacing(path) as draft:
+                draft.write_bytes(booster.save_raw("json"))
 
     @classmethod
-    def load(cls, target: Target, path: Path) -> "Trees":
-        xgboost = import_xgboost()
-        booster = xgboost.Booster(_threads())  # set first, since loading also uses threads
-        try:
-            booster.load_model(path)
-        except ValueError as error:  # XGBoostError, or a UnicodeDecodeError if its message quotes a damaged byte
-            raise UserError(f"{path} is missing or damaged: {first_line(error)}. Restore it from a copy.") from None
-        return cls(target, booster)
+    def load(cls, target: Target, folder: Path) -> "Trees":
+        return cls(target, list(map(_load, tree_files(target, folder))))
 
     def predict(self, features: pd.DataFrame, values: np.ndarray) -> np.ndarray:
-        margin = self.booster.predict(_matrix(self.target, features, values), output_margin=True)
-        return self.target.from_margin(margin.reshape(values.shape).astype(float))
+        margins = [
+            booster.predict(_matrix(part, features, values[:, columns]), output_margin=True).reshape(len(values), -1)
+            for booster, (part, columns) in zip(self.boosters, self.target.parts, strict=True)
+        ]
+        return self.target.from_margin(np.hstack(margins).astype(float))
+
+    @property
+    def rounds(self) -> int:
+        return max(booster.num_boosted_rounds() for booster in self.boosters)
 
     def gains(self) -> np.ndarray:
         """Each feature's total gain."""
-        gains = self.booster.get_score(importance_type="total_gain")
-        return np.array([gains.get(name, 0.0) for name in self.booster.feature_names or []])
+        gains = [booster.get_score(importance_type="total_gain") for booster in self.boosters]
+        return np.array([[own.get(name, 0.0) for name in self.boosters[0].feature_names or []] for own in gains]).sum(0)
+
+
+def _fit(
+    target: Target,
+    features: pd.DataFrame,
+    values: np.ndarray,
+    true: np.ndarray,
+    rows: np.ndarray,
+    splits: list[tuple[np.ndarray, np.ndarray]],
+    settings: dict[str, Any],
+) -> "Booster":
+    def matrix(rows: np.ndarray) -> "DMatrix":
+        cases, labels, weights = target.cases(true[rows])
+        return _matrix(target, features.iloc[rows[cases]], values[rows[cases]], label=labels, weight=weights)
+
+    xgboost, settings = import_xgboost(), settings | target.xgboost_objective | _threads()
+    stopping: dict[str, Any] = {"early_stopping_rounds": PATIENCE, "verbose_eval": False}
+    best = [
+        xgboost.train(settings, matrix(fit), MOST_ROUNDS, evals=[(matrix(check), "check")], **stopping).best_iteration
+        for fit, check in splits
+    ]
+    booster: Booster = xgboost.train(settings, matrix(rows), 1 + int(np.median(best)))
+    return booster
+
+
+def _load(path: Path) -> "Booster":
+    booster: Booster = import_xgboost().Booster(_threads())  # set first, since loading also uses threads
+    try:
+        booster.load_model(path)
+    except ValueError as error:  # XGBoostError, or a UnicodeDecodeError if its message quotes a damaged byte
+        raise UserError(f"{path} is missing or damaged: {first_line(error)}. Restore it from a copy.") from None
+    return booster

@@ -75,7 +75,8 @@ def searched_weights(target: Target, true: np.ndarray, predicted: np.ndarray, me
 
     def objective(trial: optuna.Trial) -> float:
         mixed = mix(normalised([trial.suggest_float(name, 0, 1) for name in names]), predicted)
-        value = target.headline(true, mixed) if metric == target.metric else target.other_metrics(true, mixed)[metric]
+        refitted = target.with_errors(true, mixed, np.arange(len(true)))  # its cut points are one member's
+        value = target.headline(true, mixed) if metric == target.metric else refitted.other_metrics(true, mixed)[metric]
         return target.directions[metric] * (value or 0.0)
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)

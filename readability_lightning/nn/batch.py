@@ -37,7 +37,7 @@ class Batch:
     """(T,) and its position there."""
     members: dict[str, Members]
     features: dict[str, Tensor]
-    """(U,) each."""
+    """(U,) or (U, F) each."""
     units_per_document: list[int]
     """(D,)"""
     rows: np.ndarray

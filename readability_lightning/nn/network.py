@@ -2,10 +2,11 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy as np
 import torch
 from safetensors.torch import load_model, save_model
 from torch import Tensor, nn
@@ -72,6 +73,18 @@ class Network(Trunk, ABC):
         with full_precision(states):
             values = self.read_units(states, batch)
             return values, self.read_tokens(states)[batch.members["text"].token] if detail else values[:0]
+
+    def take_over(self, source: "Network", examples: Sequence[Example], true: np.ndarray) -> None:
+        """For a warm start: copy what the source has learnt on top of its backbone, which this network has already.
+
+        `examples` are a few training documents, whose rows point into the labels `true` (N, K).
+        """
+        self._load_matching(source.state_dict())
+
+    def _load_matching(self, weights: Mapping[str, Tensor]) -> None:
+        own = self.state_dict()
+        matching = {name: tensor for name, tensor in weights.items() if name in own and own[name].shape == tensor.shape}
+        self.load_state_dict(matching, strict=False)
 
     def settle(self) -> None:
         """Recompute any constant that depends on the weights. Called before validating or saving."""

@@ -1,8 +1,7 @@
-"""The report on one or several runs. Every figure is from out-of-fold predictions."""
+"""The report on one or several runs. Every figure is from out-of-fold predictions, or from new rows."""
 
 import textwrap
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import partial
 from itertools import combinations
 from typing import IO, Any
@@ -10,35 +9,41 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 
-from readability_lightning.core.bootstrap import interval, resampled
+from readability_lightning.core.bootstrap import resampled
+from readability_lightning.core.corpus import Corpus
+from readability_lightning.core.resampling import interval
 from readability_lightning.kinds import kind_of
-from readability_lightning.reporting import plots
+from readability_lightning.reporting import evidence, plots
+from readability_lightning.reporting.about import about
+from readability_lightning.reporting.evidence import Block
 from readability_lightning.reporting.pages import render
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.out_of_fold import aligned, gain_over, other_labels
+from readability_lightning.scoring.evidence import assess
+from readability_lightning.scoring.raters import Breakdown
 from readability_lightning.visuals.plots import plots_for
 
 WORST = 10
 
 
-@dataclass
-class Block:
-    title: str
-    rows: list[dict[str, Any]] = field(default_factory=list)
-    image: str = ""
-    note: str = ""
-
-
 class Subject:
-    """A run's out-of-fold rows. `texts` has one for each row of its folds.csv, if its data is still there."""
+    """A run's out-of-fold rows. `corpus` has the rows of its folds.csv, if its data is still there."""
 
-    def __init__(self, name: str, run: Run, texts: list[str] | None) -> None:
+    def __init__(self, name: str, run: Run, corpus: Corpus | None, asked: Breakdown) -> None:
         self.name, self.run, self.target = name, run, run.target
-        table = run.folds if texts is None else run.folds.assign(text=texts)
+        table = run.folds if corpus is None else run.folds.assign(text=corpus.unit_texts())
         predicted = aligned(run, table, self.target.columns)
         scored = ~np.isnan(predicted[:, 0])
         self.rows, self.predicted = table[scored], predicted[scored]
         self.true = aligned(run, self.rows, self.target.true_columns)
+        self.columns = [] if corpus is None else list(map(str, corpus.labels))
+        self.evidence: dict[str, dict[str, Any]] = {}
+        """Results of `assess`, by the title of their rows."""
+        if corpus is not None and scored.any():
+            folds, groups = (self.rows[column].to_numpy() for column in ("fold", "group"))
+            rated = self.target.ratings_out_of_fold(self.true, self.predicted, folds)
+            found = assess(self.target, corpus.take(scored), self.true, self.predicted, rated, groups, asked)
+            self.evidence |= {"out of fold": found} if found else {}
 
     def score(self, rows: np.ndarray | slice = slice(None)) -> dict[str, Any]:
         true, predicted = self.true[rows], self.predicted[rows]
@@ -48,9 +53,35 @@ class Subject:
 
 
 def write_report(subjects: Sequence[Subject], file: IO[bytes]) -> None:
-    sections = [(subject.name, list(_blocks(subject))) for subject in subjects]
+    sections = [section for subject in subjects for section in _sections(subject)]
     title = f"Report on {subjects[0].name}" if len(subjects) == 1 else f"Report on {len(subjects)} runs"
     render("report.html", file, title=title, overview=list(_overview(subjects)), sections=sections)
+
+
+def _sections(subject: Subject) -> Iterator[tuple[str, list[Block]]]:
+    yield subject.name, [about(subject.run, subject.columns)]
+    for rows, result in subject.evidence.items():
+        blocks = list(evidence.tables(result, intervals=True))
+        if "baseline" in result:
+            blocks.insert(0, _on_new_rows(subject, result))
+        used = {name for block in blocks for name in block.rows[0]}
+        notes = [text for name, text in evidence.DEFINITIONS.items() if name in used]
+        notes.append("Brackets hold 95% intervals, from 2,000 bootstrap resamples of whole texts, or groups.")
+        yield f"{subject.name}: {rows}", [*blocks, *evidence.confusions(result), Block("Terms", note=" ".join(notes))]
+    yield f"{subject.name}: errors out of fold", list(_blocks(subject))
+
+
+def _on_new_rows(subject: Subject, result: dict[str, Any]) -> Block:
+    name, reasons = subject.target.metric, evidence.left_out(result)
+    row = {
+        "rows": result["rows"],
+        name: result[name],
+        "95% interval": "{:.4f} to {:.4f}".format(*result["interval_95"]),
+    }
+    note = f"Left out: {reasons}." if reasons else ""
+    if result["validated_on"]:
+        note += " These rows are not new: they validated the model."
+    return Block("Score", [row | {"guessing the mean": result["baseline"]}], note=note)
 
 
 def _overview(subjects: Sequence[Subject]) -> Iterator[Block]:
@@ -62,7 +93,7 @@ def _overview(subjects: Sequence[Subject]) -> Iterator[Block]:
                 "kind": s.run.kind,
                 **s.score(),
                 **_reference_scores(s),
-                **s.target.other_metrics(s.true, s.predicted),
+                **{name: s.run.metrics.get(name) for name in s.target.directions},
             }
             for s in scored
         ]

@@ -87,6 +87,12 @@ def embed(run: Run, parents: Sequence[Run]) -> None:
                     shutil.copyfile(parent.path / name, draft / name)
 
 
+def with_copies(run: Run) -> list[Run]:
+    """The run, and each ancestor of which it holds a copy. A student holds none of its teacher."""
+    holds = (run.path / "parents").is_dir() or any(parent.folder for parent in run.manifest.parents)
+    return [run, *(found for parent in (embedded(run) if holds else []) for found in with_copies(parent))]
+
+
 def embedded(run: Run) -> list[Run]:
     """The copies of its parents that a run holds."""
     parents = []

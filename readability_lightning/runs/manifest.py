@@ -66,6 +66,8 @@ class Manifest:
     fold_means: dict[str, list[float]] = field(default_factory=dict)
     """By fold, the mean label of the rows that its model trained on."""
     profile: Profile = NO_PROFILE
+    essays: bool = False
+    """Whether the training texts' lengths bear on their labels, so that a long text is read whole."""
     unlabelled: list[str] = field(default_factory=list)
     """Ids of the rows that were left out for want of a label."""
     textless: list[str] = field(default_factory=list)

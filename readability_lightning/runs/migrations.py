@@ -29,8 +29,11 @@ def score_caveats(format_number: int) -> list[str]:
 
 
 def upgrade_network(network: dict[str, Any]) -> dict[str, Any]:
-    """network.json. In format 1, a readability model read a long text whole."""
-    network["facts"].setdefault("passage", None)
+    """network.json. In format 1, a readability model read a long text whole. Before format 3, it had one target."""
+    facts = network["facts"]
+    facts.setdefault("passage", None)
+    if "bin_edges" in facts and not isinstance(facts["mean"], list):
+        facts |= {key: [facts[key]] for key in ("mean", "deviation", "bin_edges")}
     return network
 
 

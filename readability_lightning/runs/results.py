@@ -1,6 +1,6 @@
 """A run's results: its out-of-fold predictions in oof.csv, and their scores in metrics.json."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -9,8 +9,10 @@ import pandas as pd
 
 from readability_lightning.core import bootstrap
 from readability_lightning.core.profile import Profile
+from readability_lightning.core.resampling import interval
 from readability_lightning.data.folds import training_rows
 from readability_lightning.data.labelled import Labelled
+from readability_lightning.data.structure import length_matters
 from readability_lightning.runs.atomic import write_csv, write_json
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.manifest import Manifest
@@ -30,7 +32,8 @@ def conclude_folds(run: Run, data: Labelled, against: Mapping[str, Run], manifes
     groups = run.folds["group"].to_numpy()[trained][[rows[0] for rows in documents.values()]]
     manifest = replace(
         manifest,
-        target=data.target.with_training(true),
+        target=data.target.with_training(true).with_lengths(true, corpus.lengths()),
+        essays=length_matters(corpus, true),
         training_mean=guess(true),
         fold_means={str(k): guess(data.true[training_rows(folds, k)]) for k in run.numbered_folds},
         profile=Profile.learn([corpus.texts[document] for document in documents], groups.tolist()),
@@ -78,12 +81,20 @@ def write_results(
     numbers = pd.DataFrame(np.hstack([kept, true]), columns=target.columns + target.true_columns)
     write_csv(run.path / "oof.csv", table.iloc[:, :2].join(numbers)[scored])
 
+    def with_ratings(predicted: np.ndarray) -> Callable[[np.ndarray], dict[str, Any]]:
+        rated, known = np.full(true.shape, np.nan), ~np.isnan(predicted[:, 0])
+        rated[known] = target.ratings_out_of_fold(true[known], predicted[known], folds[known])
+        return lambda rows: target.metrics(true[rows], predicted[rows], kinds[rows], rated[rows])
+
+    of_kept = with_ratings(kept)
+    of_last = of_kept if last is None else with_ratings(last)
+
     def measure(rows: np.ndarray) -> dict[str, Any]:
         if not rows.any():
             return {"rows": 0}
-        metrics = target.metrics(true[rows], kept[rows], kinds[rows]) | {"rows": int(rows.sum())}
+        metrics = of_kept(rows) | {"rows": int(rows.sum())}
         if last is not None and not np.isnan(last[rows]).any():
-            metrics["last_step"] = target.metrics(true[rows], last[rows], kinds[rows])
+            metrics["last_step"] = of_last(rows)
         return metrics
 
     def record(fold: int) -> dict[str, Any]:
@@ -93,7 +104,7 @@ def write_results(
     if scored.any():
         # As in `evaluate`, the baseline guesses the mean of the rows that the model trained on.
         guessed = np.array([manifest.baseline(k) for k in folds[scored].tolist()])
-        metrics["interval_95"] = bootstrap.interval(bootstrap.resampled(target, true[scored], kept[scored], groups))
+        metrics["interval_95"] = interval(bootstrap.resampled(target, true[scored], kept[scored], groups))
         metrics["baseline"] = target.headline(true[scored], guessed)
         metrics["baseline_gain_95"] = bootstrap.gain(target, true[scored], guessed, kept[scored], groups)[1]
     metrics["folds"] = [

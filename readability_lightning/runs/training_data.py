@@ -1,18 +1,20 @@
 """The rows that a run trains on, with their folds: split anew, or taken over from a run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from readability_lightning.core.errors import UserError, require
+from readability_lightning.core.recipe import Recipe
 from readability_lightning.core.settings import DataSettings
 from readability_lightning.core.task import Task
-from readability_lightning.data.folds import HOLDOUT, Fold, Split, split
+from readability_lightning.data.folds import HOLDOUT, Fold, Split, split, training_rows
 from readability_lightning.data.labelled import Labelled, read_labelled
 from readability_lightning.data.words import find_language
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.indexes import load_indexes
+from readability_lightning.runs.warm_start import WHERE, open_start, without_seen
 
 MOVED = "If its data has moved, name the new place with --data.path."
 
@@ -21,6 +23,14 @@ MOVED = "If its data has moved, name the new place with --data.path."
 class TrainingData(Labelled):
     task: Task
     split: Split
+    start: Run | None = None
+    """The run of a warm start. None of its texts is in a fold or the hold-out."""
+
+    @classmethod
+    def for_recipe(cls, recipe: Recipe, out: Run) -> "TrainingData":
+        """Like `read`, but allowing for `model.start_from`."""
+        start = open_start(recipe, out)
+        return cls.read(recipe.task, recipe.data, out).after(start)
 
     @classmethod
     def read(cls, task: Task, settings: DataSettings, out: Run) -> "TrainingData":
@@ -36,7 +46,25 @@ class TrainingData(Labelled):
         else:
             data = cls(**vars(rows), task=task, split=split(rows.corpus, rows.target.strata(rows.true), settings))
         data.check_fold("--data.fold", settings.fold)
+        data._check_traits()
         return data
+
+    def after(self, start: Run | None) -> "TrainingData":
+        return replace(self, split=without_seen(self.split, self.corpus, start), start=start) if start else self
+
+    def start_of(self, recipe: Recipe) -> list[Run]:
+        """The run that this recipe starts from, if any, as a list of parents."""
+        require(self.start or not recipe.model.start_from, WHERE)
+        return [self.start] if self.start and recipe.model.start_from else []
+
+    def _check_traits(self) -> None:
+        for name, lacking in zip(self.target.columns, np.isnan(self.true).T, strict=True):
+            for fold in self.every_fold if lacking.any() else []:
+                require(
+                    len(np.unique(self.split.groups[training_rows(self.folds, fold) & ~lacking])) >= 3,
+                    f"{self.corpus.source}: too few groups have a rating in {name!r} to train fold {fold}.\n"
+                    "Leave it out of --data.target_column.",
+                )
 
     @classmethod
     def of_parent(cls, task: Task, parent: Run, settings: DataSettings) -> "TrainingData":

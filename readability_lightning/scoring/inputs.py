@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, fields, replace
 from functools import partial
 from typing import Any
@@ -22,9 +22,9 @@ log = logging.getLogger(__name__)
 
 def reading_settings(task: Task) -> list[str]:
     """The `data.*` settings that say where and how a table is read."""
-    paths = set(task.data_settings.PATHS) - {"folds_file"}
+    others = {*task.data_settings.PATHS, *task.data_settings.READING} - {"folds_file"}
     names = [field.name for field in fields(task.data_settings)]
-    return [name for name in names if name in paths or name.endswith(("_column", "_columns"))]
+    return [name for name in names if name in others or name.endswith(("_column", "_columns"))]
 
 
 def check_given(task: Task, given: dict[str, Any]) -> None:
@@ -49,7 +49,7 @@ def remembered_columns(trained: DataSettings, table: Table) -> dict[str, Any]:
 def _settings(
     task: Task, trained: DataSettings, table: Table, given: dict[str, Any], labelled: bool = False
 ) -> DataSettings:
-    remembered = remembered_columns(trained, table)
+    remembered = remembered_columns(trained, table) | task.remembered(trained, table)
     if labelled and trained.target_column:  # another column of ratings is not the one that was learnt
         remembered["target_column"] = trained.target_column
     return task.data_settings(**remembered | given)
@@ -66,9 +66,15 @@ def _refuse_data_set(source: Source) -> None:
 
 
 def read_like(
-    task: Task, trained: DataSettings, source: Source, given: dict[str, Any], labelled: bool, option: str = "data"
+    task: Task,
+    trained: DataSettings,
+    source: Source,
+    given: dict[str, Any],
+    labelled: bool,
+    option: str = "data",
+    keep: Sequence[str] = (),
 ) -> Corpus:
-    """`given` settings override the remembered ones. Errors call them `--<option>.*`."""
+    """`given` settings override the remembered ones. Errors call them `--<option>.*`. `keep` names columns to keep."""
     try:
         check_given(task, given)
         # A pool, and a folder given as --data.path, stand for their train.csv as they do in training.
@@ -77,16 +83,26 @@ def read_like(
         table = read_table(labelled_source(source) if labelled else source, task.known_names(asdict(trained), given))
         if table.path and isinstance(source, str | os.PathLike) and table.path != locate(source):
             log.warning("%s is a folder, so its %s is read.", source, TRAINING_TABLE)
-        return task.read(table, _settings(task, trained, table, given, labelled), labelled)
+        return with_kept(task.read(table, _settings(task, trained, table, given, labelled), labelled), table, keep)
     except UserError as error:
         raise UserError(str(error).replace("--data.", f"--{option}.")) from None
+
+
+def with_kept(corpus: Corpus, table: Table, names: Sequence[str]) -> Corpus:
+    if not names:
+        return corpus
+    kept = table.columns(names)
+    return replace(corpus, kept=kept if len(kept) == len(corpus) else kept.loc[corpus.units.index])
 
 
 class Chunks:
     """Like `read_like`, but a few documents at a time. The whole file and its columns are checked first."""
 
-    def __init__(self, task: Task, trained: DataSettings, source: Source, given: dict[str, Any]) -> None:
+    def __init__(
+        self, task: Task, trained: DataSettings, source: Source, given: dict[str, Any], keep: Sequence[str] = ()
+    ) -> None:
         check_given(task, given)
+        self._keep = keep
         _refuse_data_set(source)
         self.reader, self._task = Reader(source, task.known_names(asdict(trained), given)), task
         self._settings = partial(_settings, task, trained, given=given)
@@ -94,9 +110,10 @@ class Chunks:
 
     def _documents(self, table: Table) -> "pd.Series[str] | None":
         if not table.before:
+            table.columns(self._keep)
             self._task.read(replace(table, cells=table.cells[:20]), self._settings(table), labelled=False)
         return self._task.document_keys(table, self._settings(table))
 
     def __iter__(self) -> Iterator[Corpus]:
         for table in self.reader.chunks(self.sizes):
-            yield self._task.read(table, self._settings(table), labelled=False)
+            yield with_kept(self._task.read(table, self._settings(table), labelled=False), table, self._keep)

@@ -1,33 +1,41 @@
 """Measuring a run on labelled rows. `evaluate`, `test` and `validate` differ only in the rows and the folds."""
 
+import logging
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from readability_lightning.core.bootstrap import interval, resampled
+from readability_lightning.core.bootstrap import resampled
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import require
+from readability_lightning.core.resampling import interval
 from readability_lightning.data.folds import Fold, validation_rows
 from readability_lightning.data.labels import check_missing_codes
 from readability_lightning.data.linking import find_groups
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.indexes import resembling_rows
+from readability_lightning.scoring.evidence import assess, check_breakdown
+from readability_lightning.scoring.raters import Breakdown
 from readability_lightning.scoring.scorer import Scorer
+
+log = logging.getLogger(__name__)
 
 Predict = Callable[[Corpus], np.ndarray]
 """From a screened corpus to (N, K) predictions, with NaN in rows that got none."""
 
 
-def measure_unseen(scorer: Scorer, corpus: Corpus, predict: Predict) -> dict[str, Any]:
+def measure_unseen(scorer: Scorer, corpus: Corpus, predict: Predict, asked: Breakdown | None = None) -> dict[str, Any]:
     """Leave out the texts whose labels trained or validated the run or an ancestor, and their near-duplicates.
 
     Validation rows are measured only if there are no others, and are then counted as `validated_on`.
     """
     run, labelled = scorer.run, corpus.labelled
     check_missing_codes(corpus)
-    scorer.target.parse(corpus.take(labelled))  # refuse bad labels before a model is loaded
+    check_breakdown(scorer.target, corpus.take(labelled), asked or Breakdown())
+    if corpus.objection:
+        log.warning("%s", corpus.objection)
     trained, validated = _seen_rows(run, corpus)
     require(
         (labelled & ~trained).any(),
@@ -36,7 +44,7 @@ def measure_unseen(scorer: Scorer, corpus: Corpus, predict: Predict) -> dict[str
         f"{run.path / 'metrics.json'}.",
     )
     seen = trained | validated if (labelled & ~trained & ~validated).any() else trained
-    result, measured = _measure(scorer, corpus.take(~seen), predict)
+    result, measured = _measure(scorer, corpus.take(~seen), predict, asked)
     left_out = {
         "unlabelled": ~labelled,
         "trained_on": labelled & trained,
@@ -62,7 +70,9 @@ def _seen_rows(run: Run, corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
     return trained, validated & ~trained
 
 
-def _measure(scorer: Scorer, corpus: Corpus, predict: Predict) -> tuple[dict[str, Any], np.ndarray]:
+def _measure(
+    scorer: Scorer, corpus: Corpus, predict: Predict, asked: Breakdown | None = None
+) -> tuple[dict[str, Any], np.ndarray]:
     """The metrics, and a mask of the rows that they cover.
 
     Rows without a label are scored too, as `score` would: a span is context for its neighbours.
@@ -75,10 +85,11 @@ def _measure(scorer: Scorer, corpus: Corpus, predict: Predict) -> tuple[dict[str
     predicted = target.bounded(predict(corpus))
     measured = corpus.labelled & ~np.isnan(predicted[:, 0])
     corpus, predicted = corpus.take(measured), predicted[measured]
-    true = target.parse(corpus)
+    true, groups = target.parse(corpus), find_groups(corpus).linked
     result = {
         **target.metrics(true, predicted, corpus.kinds),
-        "interval_95": interval(resampled(target, true, predicted, find_groups(corpus).linked)),
+        **assess(target, corpus, true, predicted, target.ratings(predicted), groups, asked or Breakdown()),
+        "interval_95": interval(resampled(target, true, predicted, groups)),
         "baseline": target.headline(true, np.broadcast_to(scorer.run.manifest.training_mean, true.shape)),
         "rows": len(corpus),
     }

@@ -85,9 +85,9 @@ class Scorer(ABC):
             raise UserError(f"There is no file {some([source])}. To score one text, pass it in a list.")
         return self.screen(self.read(source, data))
 
-    def read(self, source: Source, data: dict[str, Any], labelled: bool = False) -> Corpus:
+    def read(self, source: Source, data: dict[str, Any], labelled: bool = False, keep: Sequence[str] = ()) -> Corpus:
         """Read a table as the training table was read, but with the `data.*` settings in `data`."""
-        return read_like(self.task, self.data_settings, source, data, labelled)
+        return read_like(self.task, self.data_settings, source, data, labelled, keep=keep)
 
     def read_given(self, data: dict[str, Any], labelled: bool = False) -> Corpus:
         """The table at `data["path"]`, or else the training table."""

@@ -4,6 +4,7 @@ import shutil
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any
 
 from lightning.pytorch import Callback, Trainer
@@ -16,6 +17,8 @@ from readability_lightning.nn import hub
 from readability_lightning.runs.atomic import write_json
 from readability_lightning.runs.claim import working_on
 from readability_lightning.runs.folder import FoldFolder, Run
+from readability_lightning.runs.model_spec import load_spec
+from readability_lightning.runs.warm_start import network_of
 from readability_lightning.training.callbacks.monitor import Monitor
 from readability_lightning.training.callbacks.progress import Progress
 from readability_lightning.training.callbacks.resume import STATE, saved_step
@@ -32,6 +35,9 @@ def pin_backbone_and_epochs(recipe: Recipe, run: Run, documents: int) -> Recipe:
     """
     if (settled := recipe.with_epochs_for(documents)).trainer.max_epochs == 1:
         recipe = settled
+    if recipe.model.start_from:
+        source = load_spec(recipe.task, network_of(Run.open(recipe.model.start_from))).settings
+        return replace(recipe, model=replace(recipe.model, backbone=source.backbone, layers=source.layers))
     recorded = run.config.get("model", {}).get("backbone", "") if run.started else ""
     continued = recipe.model.backbone in (recorded, hub.split_revision(recorded)[0])
     return recipe.with_backbone(recorded if continued else hub.pinned(recipe.model.backbone))

@@ -1,5 +1,6 @@
 """Training one fold, from pretrained weights to a finished fold folder."""
 
+import copy
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,14 +12,16 @@ from lightning.pytorch import Trainer, seed_everything
 from safetensors.torch import load_model
 
 from readability_lightning.core.corpus import Corpus
-from readability_lightning.core.model_spec import ModelSpec
+from readability_lightning.core.model_spec import BaseSpec, ModelSpec
 from readability_lightning.core.recipe import Recipe
+from readability_lightning.core.tokenizer import Tokenizer
 from readability_lightning.data.folds import HOLDOUT, Fold, training_rows, validation_rows
 from readability_lightning.nn import pretrained
-from readability_lightning.nn.network import Network, save_network
+from readability_lightning.nn.network import Network, load_network, save_network
 from readability_lightning.runs.atomic import write_values
 from readability_lightning.runs.folder import FoldFolder
 from readability_lightning.runs.training_data import TrainingData
+from readability_lightning.runs.warm_start import network_of
 from readability_lightning.training.callbacks.best_checkpoint import out_of_fold, restore_best
 from readability_lightning.training.datamodule import DataModule
 from readability_lightning.training.fitting import fit
@@ -27,13 +30,26 @@ from readability_lightning.training.trainer import new_trainer, training_callbac
 
 
 def build_network(recipe: Recipe, data: TrainingData, training: np.ndarray, network_class: type[Network]) -> Network:
-    """A network with the backbone's pretrained weights. Its fitted values come from the rows of the mask `training`."""
+    """A network with the backbone's pretrained weights, or those of a warm start.
+
+    Its fitted values come from the rows of the mask `training`.
+    """
     settings, corpus = recipe.model, data.corpus
+
+    def new_spec(tokenizer: Tokenizer) -> BaseSpec:
+        fitted = recipe.task.learn_fitted(corpus.take(training), data.true[training], data.kinds, settings, tokenizer)
+        torch.manual_seed(recipe.seed_everything)
+        return ModelSpec(settings, data.true.shape[1], fitted, tokenizer)
+
+    for start in data.start_of(recipe):
+        source = load_network(recipe.task, network_of(start))
+        spec = new_spec(source.spec.tokenizer)
+        network = network_class(copy.deepcopy(source.backbone.model), spec)
+        rows = np.flatnonzero(training)[:: 1 + training.sum() // 48]
+        network.take_over(source, recipe.task.encode(corpus.take(rows), spec), data.true[rows])
+        return network
     config = pretrained.load_config(settings.backbone, settings.backbone_dropout, settings.layers)
-    tokenizer = pretrained.load_tokenizer(settings.backbone)
-    fitted = recipe.task.learn_fitted(corpus.take(training), data.true[training], data.kinds, settings, tokenizer)
-    torch.manual_seed(recipe.seed_everything)
-    spec = ModelSpec(settings, data.true.shape[1], fitted, tokenizer)
+    spec = new_spec(pretrained.load_tokenizer(settings.backbone))
     return network_class(pretrained.load_weights(settings.backbone, config), spec)
 
 

@@ -123,7 +123,7 @@ class Module(Learner):
     def _measure(self, stage: str) -> None:
         rows, values, _ = self._gather()
         assert self.true is not None
-        labelled = ~np.isnan(self.true[rows, 0])
+        labelled = ~np.isnan(self.true[rows]).all(1)
         rows, values = rows[labelled], self.target.bounded(values[labelled])
         self.metrics = self.target.metrics(self.true[rows], values, self.kinds[rows])
         # For callbacks that users add, such as EarlyStopping. Monitor writes the logs.

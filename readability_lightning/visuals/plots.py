@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from readability_lightning.core.targets import Categorical, Continuous, Target
+from readability_lightning.core.targets import Categorical, Continuous, Rubric, Target
 
 Plots = dict[str, Callable[..., None]]
 """By title, functions of matplotlib's `axes`, `true` and `predicted`."""
@@ -21,6 +21,16 @@ def plots_for(target: Target) -> Plots:
 @plots_for.register
 def _(target: Continuous) -> Plots:
     return {"Predicted against true": scatter}
+
+
+@plots_for.register
+def _(target: Rubric) -> Plots:
+    return {f"Predicted against true: {name}": partial(_one_trait, column=k) for k, name in enumerate(target.names)}
+
+
+def _one_trait(axes: Any, true: np.ndarray, predicted: np.ndarray, column: int) -> None:
+    if (rated := ~np.isnan(true[:, column])).any():
+        scatter(axes, true[rated, column], predicted[rated, column])
 
 
 @plots_for.register

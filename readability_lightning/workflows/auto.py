@@ -77,7 +77,7 @@ def command(request: Request) -> Run:
 def spend(request: Request, parsed_with: type[Options], base: Recipe, options: AutoOptions, deadline: float) -> Run:
     """Train until the deadline. `base` is the recipe of the request, which has passed through `as_overrides`."""
     candidates = read_candidates(options.candidates, request, base, parsed_with)
-    data, pool = TrainingData.read(base.task, base.data, options.run), None
+    data, pool = TrainingData.for_recipe(base, options.run), None
     if options.pool:
         pool = clean_pool(
             read_like(base.task, base.data, options.pool, options.pool_data, False, "pool_data"), data.corpus

@@ -11,6 +11,7 @@ import numpy as np
 
 from readability_lightning.core import bootstrap
 from readability_lightning.core.errors import UserError, first_line, require, some
+from readability_lightning.core.resampling import interval
 from readability_lightning.data.tables import PathLike
 from readability_lightning.kinds import kind_of, load
 from readability_lightning.runs.folder import Run
@@ -55,7 +56,7 @@ def compare(runs: Sequence[PathLike], *, data: dict[str, Any] | None = None) -> 
                 "run": str(opened[at].path),
                 "kind": opened[at].kind,
                 target.metric: scores[at],
-                "interval_95": bootstrap.interval(bootstrap.resampled(target, true, predicted[at], groups)),
+                "interval_95": interval(bootstrap.resampled(target, true, predicted[at], groups)),
                 "behind_best": behind,
                 "behind_best_95": bounds,
                 "training_seconds": opened[at].manifest.total_seconds,

@@ -26,7 +26,7 @@ def cross_validate(
 
 def command(request: Request) -> Run | None:
     recipe, options = request.parse(CvOptions)
-    data = TrainingData.read(recipe.task, recipe.data, options.run)
+    data = TrainingData.for_recipe(recipe, options.run)
     data.check_fold("--only", options.only)
     if options.only is not None:
         return train_here(recipe, data, options.run, data.every_fold, options.only)

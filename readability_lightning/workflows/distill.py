@@ -1,20 +1,30 @@
 """The `distill` command."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 from readability_lightning.config.request import Configs, Request, Settings
 from readability_lightning.config.students import StudentOptions, parse_student
+from readability_lightning.core.recipe import Recipe
+from readability_lightning.data.folds import Fold
 from readability_lightning.data.tables import PathLike, Source
+from readability_lightning.exporting.exporter import write_export
+from readability_lightning.kinds import scorer_of
 from readability_lightning.kinds.student.distilling import train
 from readability_lightning.kinds.student.teaching import read_pool
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.training_data import TrainingData
+from readability_lightning.scoring.inputs import reading_settings
+from readability_lightning.scoring.runtime import FLOAT32
 
 
 @dataclass(frozen=True)
 class DistillOptions(StudentOptions):
     USAGE: ClassVar[str] = "RUN --config CONFIG [--pool PATH] [--section.setting VALUE ...] --out RUN"
+
+    int8: bool = False
+    """The teacher labels as an int8 export on the CPU, in about 60% of the time."""
 
 
 def distill(
@@ -47,4 +57,10 @@ def command(request: Request) -> Run:
     data = TrainingData.of_parent(recipe.task, teacher, recipe.data)
     pool = read_pool(teacher, data, options.pool, options.pool_data) if options.pool else None
     twin = recipe.data.fold if request.value("data.fold") else None
-    return train(recipe, data, teacher, pool, options.run, twin=twin, at_once=options.jobs)
+    stand_in = partial(_in_int8, teacher, recipe) if options.int8 else None
+    return train(recipe, data, teacher, pool, options.run, twin=twin, at_once=options.jobs, stand_in=stand_in)
+
+
+def _in_int8(teacher: Run, recipe: Recipe, out: Run, folds: list[Fold]) -> Run:
+    table = {key: getattr(recipe.data, key) for key in reading_settings(recipe.task)}
+    return write_export(scorer_of(teacher, "cpu", FLOAT32), out, True, table, [k for k in folds if k != "all"])

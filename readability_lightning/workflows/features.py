@@ -12,7 +12,7 @@ from readability_lightning.runs.training_data import TrainingData
 
 @dataclass(frozen=True)
 class FeaturesOptions(Options):
-    USAGE: ClassVar[str] = "--config CONFIG [--data.setting VALUE ...] --out RUN    (other sections have no effect)"
+    USAGE: ClassVar[str] = "--config CONFIG [--data.setting VALUE ...] --out RUN    (and --model.start_from)"
     NEEDS_TORCH: ClassVar[bool] = False
 
 
@@ -23,4 +23,4 @@ def features(config: Configs, data: Source | None = None, *, out: PathLike, over
 
 def command(request: Request) -> Run:
     recipe, options = request.parse(FeaturesOptions)
-    return train(recipe, TrainingData.read(recipe.task, recipe.data, options.run), options.run)
+    return train(recipe, TrainingData.for_recipe(recipe, options.run), options.run)

@@ -17,11 +17,11 @@ def fit(config: Configs, data: Source | None = None, *, out: PathLike, overrides
         overrides: Settings by dotted name, such as `{"model.lr": 1e-4}`.
     """
     recipe, options = Request.from_call("fit", config, overrides, data=data, out=out).parse(Options)
-    return train(recipe, TrainingData.read(recipe.task, recipe.data, options.run), options.run, [recipe.data.fold])
+    return train(recipe, TrainingData.for_recipe(recipe, options.run), options.run, [recipe.data.fold])
 
 
 def command(request: Request) -> Run | None:
     """Trains in this process, since torchrun and srun start the command itself on each device."""
     recipe, options = request.parse(Options)
-    data, fold = TrainingData.read(recipe.task, recipe.data, options.run), recipe.data.fold
+    data, fold = TrainingData.for_recipe(recipe, options.run), recipe.data.fold
     return train_here(recipe, data, options.run, [fold], fold)

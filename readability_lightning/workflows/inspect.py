@@ -13,6 +13,7 @@ from readability_lightning.core.task import Task
 from readability_lightning.data.folds import split
 from readability_lightning.data.labelled import labelled_rows
 from readability_lightning.data.linking import find_groups
+from readability_lightning.data.structure import length_matters
 from readability_lightning.data.tables import Source, read_table
 from readability_lightning.scoring.inputs import reading_settings
 from readability_lightning.tasks import get_task, task_names
@@ -39,10 +40,11 @@ def inspect(file: Source, *, task: str | None = None, data: dict[str, Any] | Non
         found["cannot_train"] = str(error)
     usable = corpus.take(corpus.usable)
     texts, ids = usable.unit_texts(), corpus.units["id"]
+    chosen_columns = [name for names in table.chosen.values() for name in np.atleast_1d(names)]
     kinds, lacking = usable.units["kind"], corpus.units[~corpus.usable].groupby("problem", sort=False)["id"]
     found |= {
         "columns": table.chosen,
-        "other_columns": [name for name in table.cells if name not in table.chosen.values()],
+        "other_columns": [name for name in table.cells if name not in chosen_columns],
         "documents": len(usable.documents()),
         "words_a_row": _lengths(texts),
         "words_a_document": _lengths([usable.texts[document] for document in usable.documents()]),
@@ -73,11 +75,12 @@ def _training(task: Task, corpus: Corpus, settings: DataSettings) -> dict[str, A
         try:
             data = labelled_rows(task, rows)
             found["targets"] = data.target.spread(data.true)
+            found["essays"] = length_matters(data.corpus, data.true)
             folds, groups, _ = split(data.corpus, data.target.strata(data.true), settings)
         except UserError as error:
             found.setdefault("cannot_train", str(error))
             continue
-        means = pd.DataFrame(data.true, columns=data.target.true_columns).groupby(folds).mean()
+        means = pd.DataFrame(data.true, columns=data.target.true_columns).groupby(folds).mean().replace(np.nan, None)
         found["groups"] = len(np.unique(groups))
         found["folds"] = [
             {"fold": k, "rows": int((folds == k).sum()), **row} for k, row in means.to_dict("index").items()

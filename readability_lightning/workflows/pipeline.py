@@ -31,6 +31,7 @@ from readability_lightning.runs.dataframes import saved_frames
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.indexes import save_indexes
 from readability_lightning.runs.training_data import TrainingData
+from readability_lightning.runs.warm_start import open_start
 from readability_lightning.scoring.inputs import read_like, reading_settings, remembered_columns
 from readability_lightning.training.fitting import pin_backbone_and_epochs
 from readability_lightning.workflows.auto import AutoOptions, as_overrides, seconds_in, spend
@@ -161,7 +162,8 @@ def _prepare(config: PipelineConfig, request: Request) -> tuple[list[_Prepared],
         recipe, options = request.with_defaults(own).parse(PipelineOptions)
         if (key := repr([getattr(recipe.data, name) for name in reading_settings(recipe.task)])) not in tables:
             tables[key] = read_labelled(recipe.task, recipe.data)
-        data = TrainingData.of(recipe.task, tables[key], recipe.data, Run(options.run.path / member.name))
+        out = Run(options.run.path / member.name)
+        data = TrainingData.of(recipe.task, tables[key], recipe.data, out).after(open_start(recipe, out))
         members.append(_Prepared(member, recipe, data))
     return members, options
 

@@ -22,4 +22,4 @@ def probe(config: Configs, data: Source | None = None, *, out: PathLike, overrid
 
 def command(request: Request) -> Run:
     recipe, options = request.parse(ProbeOptions)
-    return train(recipe, TrainingData.read(recipe.task, recipe.data, options.run), options.run, options.int8)
+    return train(recipe, TrainingData.for_recipe(recipe, options.run), options.run, options.int8)

@@ -11,12 +11,14 @@ import pandas as pd
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import require, some
 from readability_lightning.core.explanation import Scored
+from readability_lightning.core.table import loose
 from readability_lightning.data.output import table_writer
 from readability_lightning.data.tables import PathLike
 from readability_lightning.kinds import load
 from readability_lightning.runs.atomic import publishing
 from readability_lightning.scoring.inputs import Chunks
 from readability_lightning.scoring.outputs import check_output
+from readability_lightning.scoring.raters import Names, listed
 from readability_lightning.visuals.progress import progress_bar
 
 log = logging.getLogger(__name__)
@@ -27,6 +29,7 @@ def score(
     inputs: Sequence[PathLike],
     *,
     out: PathLike | None = None,
+    keep: Names = (),
     submission: bool = False,
     explain: bool = False,
     weak: str | None = None,
@@ -40,6 +43,7 @@ def score(
         model: A finished run or an export.
         inputs: Tables, .txt files of one text each, folders of those, or - for standard input.
         out: The file to write, in place of standard output: .csv, .tsv, .xlsx, .jsonl, .parquet, or .html to explain.
+        keep: A column of the input to copy into the output. It may be repeated.
         submission: Write exactly Kaggle's columns.
         explain: Show the sentences that move the score most, or the weakest spans and words.
         weak: For explanations: the class, or the end of the scale (low or high), that means weak or hard.
@@ -47,11 +51,20 @@ def score(
         device: A torch device such as cpu or cuda:1. By default, a GPU if there is one.
         precision: 32-true, bf16-mixed or 16-mixed. By default, the training's on a GPU that has it, and else 32-true.
     """
-    scoring = Scoring(model, inputs, out, submission, explain, weak, data, device, precision)
+    scoring = Scoring(model, inputs, out, submission, explain, weak, data, device, precision, keep)
     chunks = list(scoring)
     if scoring.out:
         scoring.write(chunks)
     return pd.concat([chunk.table for chunk in chunks], ignore_index=True)
+
+
+def _with_kept(table: pd.DataFrame, corpus: Corpus) -> pd.DataFrame:
+    """The kept columns follow the id. One with the name of an output column, such as score, becomes input_score."""
+    if corpus.kept is None:
+        return table
+    taken = {*map(loose, table), "explanation"}
+    kept = corpus.kept.rename(columns=lambda name: f"input_{name}" if loose(name) in taken else name)
+    return pd.concat([table.iloc[:, :1], kept.reset_index(drop=True), table.iloc[:, 1:]], axis=1)
 
 
 class Scoring:
@@ -68,7 +81,9 @@ class Scoring:
         data: dict[str, Any] | None,
         device: str | None,
         precision: str | None = None,
+        keep: Names = (),
     ) -> None:
+        require(not (submission and keep), "A submission has Kaggle's columns alone. Leave out --keep.")
         self.out = None if out is None else Path(out).expanduser()
         self._page = self.out is not None and self.out.suffix.lower() in (".html", ".htm")
         self.explain, self._weak, self._submission = explain or self._page or bool(weak), weak, submission
@@ -81,7 +96,7 @@ class Scoring:
         inputs = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
         if self.out:
             check_output(self.out, [run], [*inputs, *(given.get(key) for key in task.data_settings.PATHS)])
-        self._inputs = [Chunks(task, self.scorer.data_settings, source, given) for source in inputs]
+        self._inputs = [Chunks(task, self.scorer.data_settings, source, given, listed(keep)) for source in inputs]
         self.rows = sum(sum(chunks.sizes) for chunks in self._inputs)
         self._write_tables = self.out and table_writer(self.out, self.rows)
 
@@ -109,7 +124,7 @@ class Scoring:
 
     def _score(self, corpus: Corpus) -> Scored:
         values = self.scorer.values(corpus)
-        table = self.scorer.table(corpus, values)
+        table = _with_kept(self.scorer.table(corpus, values), corpus)
         if not self.explain:
             return Scored(table, [])
         explanations = self.scorer.task.explain(corpus, values, self.scorer, self._weak)

@@ -1,4 +1,7 @@
-"""What a target type offers. Throughout, `true` and `predicted` are (N, K) arrays."""
+"""What a target type offers. Throughout, `true` and `predicted` are (N, K) arrays.
+
+With several traits, `true` is NaN where a row has no rating for one.
+"""
 
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Self
@@ -7,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from readability_lightning.core.corpus import Corpus
+from readability_lightning.core.resampling import Sample
 
 Metrics = dict[str, Any]
 
@@ -32,6 +36,11 @@ class Target(ABC):
     def true_columns(self) -> list[str]:
         """Names of the K true numbers, where both stand in one table."""
 
+    @property
+    def parts(self) -> list[tuple["Target", slice]]:
+        """The targets that this one consists of, with their columns. A row has all of a part's labels, or none."""
+        return [(self, slice(None))]
+
     @abstractmethod
     def parse(self, corpus: Corpus) -> np.ndarray:
         """The corpus's labels as (N, K) numbers."""
@@ -42,19 +51,23 @@ class Target(ABC):
 
     @abstractmethod
     def losses(self, true: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-        """(N,) losses whose mean gives the headline metric, through `from_mean_loss`."""
+        """(N,) losses. What is fitted to predictions, such as blend weights, minimises their mean."""
 
-    def from_mean_loss(self, loss: float) -> float:
-        return float(loss)
+    def headlines(self, true: np.ndarray, predicted: np.ndarray, sample: Sample) -> np.ndarray:
+        """The headline metric on the sample's rows, and on each of its resamples."""
+        return sample.mean(self.losses(true, predicted))
 
     def headline(self, true: np.ndarray, predicted: np.ndarray) -> float:
-        return self.from_mean_loss(self.losses(true, predicted).mean())
+        return float(self.headlines(true, predicted, Sample.plain(len(true)))[0])
 
     @abstractmethod
     def other_metrics(self, true: np.ndarray, predicted: np.ndarray) -> Metrics:
         """Metrics beside the headline. One that is undefined on these rows is None."""
 
-    def metrics(self, true: np.ndarray, predicted: np.ndarray, kinds: np.ndarray) -> Metrics:
+    def metrics(
+        self, true: np.ndarray, predicted: np.ndarray, kinds: np.ndarray, rated: np.ndarray | None = None
+    ) -> Metrics:
+        """`rated` (N, K) takes the place of `ratings(predicted)`."""
         metrics = {self.metric: self.headline(true, predicted), **self.other_metrics(true, predicted)}
         by_type = {str(k): self.headline(true[kinds == k], predicted[kinds == k]) for k in sorted(set(kinds) - {""})}
         return metrics | ({f"{self.metric}_by_type": by_type} if by_type else {})
@@ -86,6 +99,10 @@ class Target(ABC):
         """This target, having learnt from the training labels whatever `table` needs."""
         return self
 
+    def with_lengths(self, true: np.ndarray, lengths: np.ndarray) -> Self:
+        """This target, having learnt what the training texts' lengths (N,) alone say about their labels."""
+        return self
+
     def with_errors(self, true: np.ndarray, predicted: np.ndarray, groups: np.ndarray) -> Self:
         """This target, having learnt from out-of-fold errors whatever `table` needs. `groups` (N,) are the rows'."""
         return self
@@ -93,6 +110,18 @@ class Target(ABC):
     def bounded(self, predicted: np.ndarray) -> np.ndarray:
         """Predictions moved onto the labels' scale, as they are shown, measured and passed to a stack or blend."""
         return predicted
+
+    def ratings(self, predicted: np.ndarray) -> np.ndarray:
+        """(N, K) the level of the rating scale for each prediction, or NaN without such a scale."""
+        return np.full(predicted.shape, np.nan)
+
+    def ratings_out_of_fold(self, true: np.ndarray, predicted: np.ndarray, folds: np.ndarray) -> np.ndarray:
+        """Each fold's ratings, by cut points fitted on the other folds, or on the other half of the only one."""
+        rated, numbers = np.full(predicted.shape, np.nan), np.arange(len(true))
+        parts = folds if len(np.unique(folds)) > 1 else numbers % 2
+        for rows in (parts == part for part in np.unique(parts)):
+            rated[rows] = self.with_errors(true[~rows], predicted[~rows], numbers[~rows]).ratings(predicted[rows])
+        return rated
 
     @abstractmethod
     def table(self, predicted: np.ndarray) -> pd.DataFrame:

@@ -50,7 +50,7 @@ class AutoScorer(BlendScorer):
         allow for that, since they are fitted on the training texts.
         """
         outputs, shares = super().by_fold(corpus, folds, with_tokens), self._long_text_shares(corpus)
-        counting = [parent for parent in self.parents if parent.run.kind == FeaturesKind.name]
+        counting = [parent for parent in self.parents if counts_alone(parent.run)]
         if counting and "all" in folds and (long := shares > 0).any():
             by_part = [part.bounded(part.by_fold(corpus.take(long), ["all"])[0]).values for part in counting]
             counted = np.average(by_part, axis=0, weights=[len(part.run.models) for part in counting])
@@ -59,11 +59,10 @@ class AutoScorer(BlendScorer):
         return outputs
 
     def _long_text_shares(self, corpus: Corpus) -> np.ndarray:
-        """(N,), and 0 for spans."""
-        if "start" in corpus.units:
+        """(N,), and 0 for spans and for essays, whose members all read their length."""
+        if "start" in corpus.units or self.run.manifest.essays:
             return np.zeros(len(corpus))
-        lengths = np.array([len(" ".join(text.split())) for text in corpus.unit_texts()])
-        return LONG_TEXT_SHARE * (lengths / self.profile.most_length - 1).clip(0, 1)
+        return LONG_TEXT_SHARE * (corpus.lengths() / self.profile.most_length - 1).clip(0, 1)
 
 
 class AutoKind(BlendKind):
@@ -96,6 +95,10 @@ class AutoKind(BlendKind):
 
     def tables(self, run: Run) -> dict[str, list[dict[str, object]]]:
         return {"Members": [vars(member) for member in run.details(AutoDetails).ranking]}
+
+
+def counts_alone(run: Run) -> bool:
+    return run.kind == FeaturesKind.name and not run.manifest.parents
 
 
 def duration(seconds: float) -> str:

@@ -43,7 +43,7 @@ class Estimates:
     pool: Size | None
     folds: int
     outputs: int
-    """The numbers predicted for each row."""
+    """The classes, or 1."""
     corrections: dict[str, float] = field(default_factory=dict)
     """By method, how many times as long as estimated it was seen to take."""
 

@@ -9,9 +9,8 @@ import numpy as np
 import yaml
 
 from readability_lightning.data.folds import Fold, validation_rows
-from readability_lightning.kinds.auto import AutoDetails, Standing
+from readability_lightning.kinds.auto import AutoDetails, Standing, counts_alone
 from readability_lightning.kinds.auto.members import Member
-from readability_lightning.kinds.features import FeaturesKind
 from readability_lightning.learners.weights import mix, weights_for_fold
 from readability_lightning.runs import lineage
 from readability_lightning.runs.atomic import sync_folder, write_csv, write_json, write_text
@@ -91,7 +90,7 @@ def _by_part(members: Sequence[Member], weights: Mapping[Fold, np.ndarray]) -> d
         for part in member.parts:
             shares: dict[Fold, float] = dict.fromkeys(part.models, 1.0) | {"all": len(part.models) / len(member.folds)}
             by_part[part] = {fold: float(own[index] * shares.get(fold, 0)) for fold, own in weights.items()}
-    return {part: shares for part, shares in by_part.items() if any(shares.values()) or part.kind == FeaturesKind.name}
+    return {part: shares for part, shares in by_part.items() if any(shares.values()) or counts_alone(part)}
 
 
 def _inside(part: Run, out: Run) -> str:

@@ -59,7 +59,8 @@ def train(
     with run_lock(out):
         if out.started:
             found = out.manifest
-            stage = plan.manifest.stage if _has_network(out) else found.stage
+            settled = _has_network(out) or "model.start_from" in {*found.stage, *settings}
+            stage = plan.manifest.stage if settled else found.stage
             planned = replace(plan.manifest, models=found.models, parents=found.parents, stage=stage)
             check_same(out, planned, config, data.task)
         else:
@@ -121,7 +122,9 @@ class _Search:
         member = finished_members(self.out).get(candidate.name)
         folds = [fold for fold in self.data.every_fold if not member or fold not in member.folds]
         if folds and (not self.out.finished or self.left > 0):
-            log.info("Training %s, a model on counts and n-grams.", candidate.name)
+            start = candidate.recipe.model.start_from
+            also = f", and the predictions of {start}" if start else ""
+            log.info("Training %s, a model on counts and n-grams%s.", candidate.name, also)
             part = part_folder(self.out, candidate.name, folds[0])
             folds, deadline = part.models if part.started else folds, self.deadline - self.reserve
             self._run(
@@ -172,7 +175,8 @@ class _Search:
             Size.of(self.data.corpus.take(self.data.folds != HOLDOUT)),
             self.pool and Size.of(self.pool.corpus),
         )
-        return Estimates(found, table, pool, len(self.data.every_fold), self.data.true.shape[1])
+        outputs = self.data.true.shape[1] // len(self.data.target.parts)  # traits share their heads' work
+        return Estimates(found, table, pool, len(self.data.every_fold), outputs)
 
     def _steps(self, candidates: list[Candidate], estimates: Estimates, seconds: float) -> list[Step]:
         runs = [Run(path) for path in (self.out.path / FOLDER).glob("*")]

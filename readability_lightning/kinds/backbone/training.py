@@ -19,6 +19,7 @@ from readability_lightning.runs.building import Plan, building
 from readability_lightning.runs.folder import FoldFolder, Run
 from readability_lightning.runs.indexes import resembling, resembling_rows
 from readability_lightning.runs.manifest import Manifest
+from readability_lightning.runs.warm_start import WHERE
 from readability_lightning.training.fitting import pin_backbone_and_epochs
 from readability_lightning.training.pretraining import MASKING, PretrainingJob
 from readability_lightning.training.trainer import bare_trainer
@@ -79,6 +80,7 @@ def _prepare(
     recipe: Recipe, data: Corpus | list[str], out: Run, objective: Objective, masked_share: float | None
 ) -> tuple[PretrainingJob, Plan]:
     require(recipe.model.layers is None, "`pretrain` writes a whole backbone. Leave out --model.layers.")
+    require(not recipe.model.start_from, WHERE)
     job = PretrainingJob(recipe, data, objective, masked_share, FoldFolder(out.path / "pretraining"))
     job = replace(job, recipe=pin_backbone_and_epochs(recipe, out, job.window_count))
     content = data.fingerprint() if isinstance(data, Corpus) else data

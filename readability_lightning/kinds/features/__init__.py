@@ -13,7 +13,8 @@ import numpy as np
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import some
 from readability_lightning.data.folds import Fold
-from readability_lightning.kinds import Kind
+from readability_lightning.kinds import Kind, load_parents
+from readability_lightning.learners.trees import TREES, tree_files
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.importances import importances_table
 from readability_lightning.scoring.runtime import Runtime
@@ -25,8 +26,8 @@ if TYPE_CHECKING:  # they import SciPy, which other kinds' exports do without
 
 VOCABULARY = "vocabulary.safetensors"
 """The file that all folds share."""
-LINEAR, TREES = "linear.safetensors", "trees.json"
-"""The files in each fold."""
+LINEAR = "linear.safetensors"
+"""The file in each fold, beside the trees."""
 
 
 @dataclass(frozen=True)
@@ -35,9 +36,13 @@ class FeaturesDetails:
     """The code of the language whose word frequencies are used."""
     row_types: list[str]
     """Such as Claim, in the order in which the model numbers them."""
+    paragraphs: bool = False
+    """Whether the texts are essays, whose paragraphs are counted."""
 
 
 class FeaturesScorer(Scorer):
+    """After a warm start it has a parent, whose predictions it reads too."""
+
     packages = ("regex", "safetensors", "scipy", "xgboost", "xgboost-cpu")
 
     @cached_property
@@ -54,12 +59,15 @@ class FeaturesScorer(Scorer):
         return {fold: Model.load(self.target, self.run.fold(fold).path) for fold in self.run.models}
 
     def screen(self, corpus: Corpus) -> Corpus:
+        corpus = super().screen(corpus)
         units, unknown = corpus.units.copy(), corpus.usable & (self._encoder.type_numbers(corpus) < 0)
         units.loc[unknown, "problem"] = [f"the model knows no span type {some([k])}" for k in units["kind"][unknown]]
         return replace(corpus, units=units)
 
     def by_fold(self, corpus: Corpus, folds: Sequence[Fold], with_tokens: bool = False) -> list[Outputs]:
         inputs, needed = self._encoder.encode(corpus), self.run.models if "all" in folds else folds
+        for parent in self.parents:
+            inputs = inputs._replace(inherited=parent.target.to_margin(parent.values(corpus)))
         values: dict[Fold, np.ndarray] = {fold: self._models[fold].predict(inputs) for fold in needed}
         values["all"] = np.mean(list(values.values()), axis=0)
         return [Outputs(values[fold], self._token_summaries(corpus, values[fold], with_tokens)) for fold in folds]
@@ -81,8 +89,16 @@ class FeaturesScorer(Scorer):
         return np.split(values, np.cumsum(list(map(len, words)))[:-1])
 
     def export(self, folder: Path, folds: Sequence[Fold]) -> Iterable[NetworkToExport]:
-        in_folds = [self.run.fold(fold).path / name for fold in self.run.models for name in (LINEAR, TREES)]
-        self.copy_files([self.run.path / VOCABULARY, *in_folds], folder)
+        self.copy_files([self.run.path / VOCABULARY], folder)
+        for own in (self.run.fold(fold).path for fold in self.run.models):
+            self.copy_files([own / LINEAR, *tree_files(self.target, own)], folder)
+        return []
+
+    def without_trees(self) -> Scorer:
+        parents = [parent.without_trees() for parent in self.parents]
+        return self if parents == list(self.parents) else FeaturesScorer(self.run, parents)
+
+    def folds_of_parents(self, folds: Sequence[Fold]) -> Sequence[Fold]:
         return []
 
 
@@ -90,7 +106,7 @@ class FeaturesKind(Kind):
     name = "features"
 
     def load(self, run: Run, runtime: Runtime) -> FeaturesScorer:
-        return FeaturesScorer(run)
+        return FeaturesScorer(run, load_parents(run, runtime))
 
     def notes(self, run: Run) -> list[str]:
         if language := run.details(FeaturesDetails).language:

@@ -17,6 +17,7 @@ from scipy import sparse
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.table import loose
 from readability_lightning.data.counts import count, in_chunks
+from readability_lightning.data.structure import paragraphs
 from readability_lightning.data.words import Tokens, frequencies
 from readability_lightning.kinds.features import VOCABULARY, FeaturesDetails
 from readability_lightning.kinds.features.context import layout_features, neighbours
@@ -27,6 +28,8 @@ from readability_lightning.runs.stored import reading
 COUNT_WEIGHT = 0.04
 """In the linear models, a count's standard deviation beside the length of all n-grams together, which is 1."""
 TOPICS = 16
+WAVES, MOST_WAVED = 256, 20_000
+"""The random Fourier features of an essay's counts, and the most rows that get them. They let a ridge follow curves."""
 
 
 class Counted(NamedTuple):
@@ -45,12 +48,15 @@ class Counted(NamedTuple):
         return cls(pd.concat(counts, ignore_index=True), sparse.vstack(ngrams, format="csr"))
 
 
-def count_views(corpus: Corpus, language: str | None) -> list[Counted]:
+def count_views(corpus: Corpus, details: FeaturesDetails) -> list[Counted]:
     """The rows' own texts and, if they are spans, their documents in the order of `document_numbers`."""
     views = [corpus.unit_texts()]
     if "start" in corpus.units:
         views.append([corpus.texts[document] for document in corpus.units["document"].unique()])
-    return [Counted.of(texts, language) for texts in views]
+    counted = [Counted.of(texts, details.language) for texts in views]
+    if details.paragraphs:
+        counted[0].counts["log of paragraphs"] = np.log(paragraphs(corpus), dtype=np.float32)
+    return counted
 
 
 def document_numbers(corpus: Corpus) -> np.ndarray:
@@ -69,6 +75,10 @@ class Inputs(NamedTuple):
     """What the trees read, besides the linear models' predictions."""
     neighbours: dict[str, np.ndarray]
     """If the rows are spans, (N,) the previous and the next row of each."""
+    inherited: np.ndarray | None = None
+    """After a warm start, (N, P) the predictions of the run that it started from."""
+    gram: np.ndarray | None = None
+    """(N, N) the products of the rows of `linear[0]`, if training is faster with them."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +88,7 @@ class Encoder:
     details: FeaturesDetails
     arrays: dict[str, np.ndarray]
     """For each view V: `V.hashes` and `V.idf` of its vocabulary, and `V.mean` and `V.deviation` of its counts. With two
-    views also `topics`, the main directions of the documents' n-grams."""
+    views also `topics`, the main directions of the documents' n-grams. For essays also `waves`."""
 
     @classmethod
     def learn(cls, details: FeaturesDetails, corpus: Corpus, views: list[Counted], groups: np.ndarray) -> "Encoder":
@@ -91,6 +101,10 @@ class Encoder:
             arrays |= {f"{number}.{name}": array for name, array in learnt.items()}
         if len(views) > 1:
             arrays["topics"] = _topics(vocabulary.weigh(views[1].ngrams))
+        if details.paragraphs and len(corpus) <= MOST_WAVED:
+            # They approximate the kernel 2 exp(−0.2 × the mean squared difference of the standardised counts).
+            shape = (counts.shape[1], WAVES)
+            arrays["waves"] = np.random.default_rng(0).normal(0, np.sqrt(0.4 / shape[0]), shape).astype(np.float32)
         return cls(details, arrays)
 
     def save(self, folder: Path) -> None:
@@ -120,11 +134,14 @@ class Encoder:
 
     def encode(self, corpus: Corpus, views: list[Counted] | None = None) -> Inputs:
         """For usable rows. `views` saves counting them again."""
-        views = views or count_views(corpus, self.details.language)
+        views = views or count_views(corpus, self.details)
         types, names = self.type_numbers(corpus), self.details.row_types
         ngrams = [self.vocabulary(number).weigh(view.ngrams) for number, view in enumerate(views)]
         dense = [COUNT_WEIGHT * self._standardised(number, view.counts) for number, view in enumerate(views)]
         dense[0] = np.hstack([dense[0], np.eye(len(names), dtype=np.float32)[types]])
+        if "waves" in self.arrays:
+            phases = self._standardised(0, views[0].counts) @ self.arrays["waves"]
+            dense[0] = np.hstack([dense[0], *((2 / WAVES) ** 0.5 * wave(phases) for wave in (np.cos, np.sin))])
         linear = [sparse.hstack([a, sparse.csr_array(b)], format="csr") for a, b in zip(ngrams, dense, strict=True)]
         own = np.arange(len(corpus))
         if len(views) == 1:

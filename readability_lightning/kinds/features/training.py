@@ -4,34 +4,48 @@ import math
 import time
 from dataclasses import asdict
 
+from readability_lightning.core.errors import require
 from readability_lightning.core.recipe import Recipe
 from readability_lightning.data.folds import HOLDOUT, Fold, inner_splits, training_rows, validation_rows
+from readability_lightning.data.structure import length_matters
+from readability_lightning.kinds import load
 from readability_lightning.kinds.features import VOCABULARY, FeaturesDetails, FeaturesKind
 from readability_lightning.kinds.features.inputs import Encoder, count_views
 from readability_lightning.kinds.features.model import Model
+from readability_lightning.kinds.features.ridges import MOST_DUAL_ROWS, gram_of
 from readability_lightning.learners.trees import import_xgboost
 from readability_lightning.runs.building import Work, building
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.importances import write_importances
+from readability_lightning.runs.lineage import embed
 from readability_lightning.runs.planning import plan_folds
 from readability_lightning.runs.training_data import TrainingData
+from readability_lightning.scoring.scorer import Scorer
 from readability_lightning.visuals.progress import progress_bar
 
 
 def train(
     recipe: Recipe, data: TrainingData, out: Run, folds: list[Fold] | None = None, deadline: float = math.inf
 ) -> Run:
-    """Of the recipe, only the `data` section matters.
+    """Of the recipe, only the `data` section and `model.start_from` matter.
 
     By default every fold is trained. After the first, those that would end after the `deadline` are left out.
     """
     check_trainable(data)
+    used, parents = data.folds != HOLDOUT, data.start_of(recipe)
+    source = load(parents[0]) if parents else None
+    if source:
+        source.import_libraries()  # on macOS, torch crashes if XGBoost loads first
+        problems = set(source.screen(data.corpus).units["problem"]) - {""}
+        require(not problems, f"{source.run.path} cannot score every row of this table: {min(problems, default='')}.")
     import_xgboost()
-    details = FeaturesDetails(data.language, data.kinds)
+    details = FeaturesDetails(data.language, data.kinds, length_matters(data.corpus.take(used), data.true[used]))
     config = {"task": recipe.task.name, "data": asdict(recipe.data.with_absolute_paths())}
-    with building(plan_folds(FeaturesKind.name, out, config, data, folds or data.every_fold, details=details)) as work:
+    plan = plan_folds(FeaturesKind.name, out, config, data, folds or data.every_fold, parents=parents, details=details)
+    with building(plan) as work:
         if not out.finished:
-            _fit_folds(work, data, details, recipe.trainer.quiet, deadline)
+            embed(out, parents)
+            _fit_folds(work, data, details, source, recipe.trainer.quiet, deadline)
     return out
 
 
@@ -41,21 +55,27 @@ def check_trainable(data: TrainingData) -> None:
         inner_splits(data.split.groups[training_rows(data.folds, fold)])
 
 
-def _fit_folds(work: Work, data: TrainingData, details: FeaturesDetails, quiet: bool, deadline: float) -> None:
+def _fit_folds(
+    work: Work, data: TrainingData, details: FeaturesDetails, source: Scorer | None, quiet: bool, deadline: float
+) -> None:
     run, used = work.run, data.folds != HOLDOUT
     corpus, true, folds, groups = data.corpus.take(used), data.true[used], data.folds[used], data.split.groups[used]
     with progress_bar("fitting", len(work.pending), "fold", disable=quiet) as bar:
-        views = count_views(corpus, details.language)
+        views = count_views(corpus, details)
         if not (run.path / VOCABULARY).exists():
             Encoder.learn(details, corpus, views, groups).save(run.path)
         inputs = Encoder.load(details, run.path).encode(corpus, views)
         del views  # they are as large as the inputs
+        if (details.paragraphs or len(data.target.parts) > 1) and len(corpus) <= MOST_DUAL_ROWS:
+            inputs = inputs._replace(gram=gram_of(inputs.linear[0]))
+        if source:
+            values = work.once("inherited", lambda: {"values": source.values(corpus)})["values"]
+            inputs = inputs._replace(inherited=source.target.to_margin(values))
         for fold in work.pending:
             started, check = time.time(), validation_rows(folds, fold)
             model = Model.fit(data.target, inputs, true, groups, training_rows(folds, fold))
             model.save(run.fold(fold).path)
-            rounds = model.trees.booster.num_boosted_rounds()
-            work.finish_fold(fold, data.ids[used][check], model.predict(inputs)[check], rounds=rounds)
+            work.finish_fold(fold, data.ids[used][check], model.predict(inputs)[check], rounds=model.trees.rounds)
             bar.update()
             if time.time() + 1.3 * (time.time() - started) > deadline:  # the results take some time too
                 work.drop_pending()

@@ -37,7 +37,9 @@ def train_here(recipe: Recipe, data: TrainingData, out: Run, models: list[Fold],
 def _prepare(recipe: Recipe, data: TrainingData, out: Run, models: list[Fold]) -> tuple[Recipe, Plan]:
     recipe = pin_backbone_and_epochs(recipe, out, data.document_count)
     stage = backbone_weights(recipe.model.backbone)
-    plan = plan_folds(NetworkKind.name, out, recipe.to_config(), data, models, stage=stage)
+    plan = plan_folds(
+        NetworkKind.name, out, recipe.to_config(), data, models, parents=data.start_of(recipe), stage=stage
+    )
     if not out.started:
         check_trainable(recipe, data)
     return recipe, plan

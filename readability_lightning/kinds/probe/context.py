@@ -1,7 +1,7 @@
-"""A probe's second level, for rows that are parts of a document, such as spans.
+"""A probe's second level, for essays and for rows that are parts of a document, such as spans.
 
-A mean of token states says nothing of a span's length, and little of the rest of its essay. So a ridge regression reads
-the vector, and a small linear model reads its outputs, their mean over the document and the task's context features.
+A mean of token states says nothing of a text's length, and little of the rest of a span's essay. So a ridge regression
+reads the vector, and a small linear model its outputs, their mean over the document and the task's context features.
 """
 
 from typing import NamedTuple

@@ -30,8 +30,10 @@ from readability_lightning.visuals.progress import progress_bar
 def train(recipe: Recipe, data: TrainingData, out: Run, int8: bool = False, deadline: float = math.inf) -> Run:
     recipe, saved = pin_backbone_and_epochs(recipe, out, data.document_count), out.path / ENCODER
     stage = backbone_weights(recipe.model.backbone) | ({"int8": True} if int8 else {})
-    details = ProbeDetails(head_on_all_rows=True)
-    plan = plan_folds(ProbeKind.name, out, recipe.to_config(), data, data.every_fold, stage=stage, details=details)
+    details, parents = ProbeDetails(head_on_all_rows=True), data.start_of(recipe)
+    plan = plan_folds(
+        ProbeKind.name, out, recipe.to_config(), data, data.every_fold, parents=parents, stage=stage, details=details
+    )
 
     @cache
     def encoder() -> Network:

@@ -10,15 +10,12 @@ from readability_lightning.core.corpus import Corpus
 from readability_lightning.data.folds import Fold
 from readability_lightning.kinds import Kind, load_parents
 from readability_lightning.kinds.stack.inputs import ByParent, StackDetails, text_counts, tree_inputs
-from readability_lightning.learners.trees import Trees
+from readability_lightning.learners.trees import Trees, tree_files
 from readability_lightning.learners.weights import mix
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.importances import importances_table
 from readability_lightning.scoring.runtime import Runtime
 from readability_lightning.scoring.scorer import NetworkToExport, Outputs, Scorer
-
-TREES = "trees.json"
-"""The file in each fold."""
 
 
 class StackScorer(Scorer):
@@ -28,7 +25,7 @@ class StackScorer(Scorer):
         super().__init__(run, parents)
         self._details = run.details(StackDetails)
         self.import_libraries()  # on macOS, torch crashes if XGBoost loads first
-        self.trees = {fold: Trees.load(self.target, run.fold(fold).path / TREES) for fold in run.models}
+        self.trees = {fold: Trees.load(self.target, run.fold(fold).path) for fold in run.models}
 
     def by_fold(self, corpus: Corpus, folds: Sequence[Fold], with_tokens: bool = False) -> list[Outputs]:
         """In `all`, every fold of the parents feeds every fold's trees."""
@@ -72,7 +69,8 @@ class StackScorer(Scorer):
         return [mix(weights[weights > 0], np.array(arrays)) for arrays in zip(*by_parent, strict=True)]
 
     def export(self, folder: Path, folds: Sequence[Fold]) -> Iterable[NetworkToExport]:
-        self.copy_files((self.run.fold(fold).path / TREES for fold in self.run.models), folder)
+        for fold in self.run.models:
+            self.copy_files(tree_files(self.target, self.run.fold(fold).path), folder)
         return []
 
     def folds_of_parents(self, folds: Sequence[Fold]) -> Sequence[Fold]:

@@ -11,12 +11,11 @@ from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import require, some
 from readability_lightning.core.settings import DataSettings
 from readability_lightning.data.folds import Fold
-from readability_lightning.kinds.stack import TREES, StackKind
+from readability_lightning.kinds.stack import StackKind
 from readability_lightning.kinds.stack.inputs import ByParent, StackDetails, text_counts, tree_inputs
 from readability_lightning.learners.trees import Trees
 from readability_lightning.learners.weights import weights_for_fold
 from readability_lightning.runs import lineage
-from readability_lightning.runs.atomic import replacing
 from readability_lightning.runs.building import Work, building
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.importances import write_importances
@@ -105,9 +104,8 @@ def _fit_trees(
     for fold in work.pending:
         fit = folds != fold
         trees = Trees.fit(target, features[fit], values[fit], true[fit], groups[fit])
-        with replacing(run.fold(fold).path / TREES) as draft:
-            draft.write_bytes(trees.booster.save_raw("json"))
+        trees.save(run.fold(fold).path)
         corrected = trees.predict(features[~fit], values[~fit])
-        work.finish_fold(fold, ids[~fit], corrected, rounds=trees.booster.num_boosted_rounds())
-    gains = [Trees.load(target, run.fold(fold).path / TREES).gains() for fold in run.models]
+        work.finish_fold(fold, ids[~fit], corrected, rounds=trees.rounds)
+    gains = [Trees.load(target, run.fold(fold).path).gains() for fold in run.models]
     write_importances(run, list(features), gains)

@@ -1,6 +1,7 @@
 """Distillation: one student learns a teacher's soft labels for the training texts and a pool."""
 
 import logging
+from collections.abc import Callable
 
 import numpy as np
 
@@ -31,6 +32,7 @@ def train(
     *,
     twin: Fold | None = None,
     at_once: int = 1,
+    stand_in: Callable[[Run, list[Fold]], Run] | None = None,
 ) -> Run:
     """Train the student, and its twin: a second student that leaves out one fold, and so can be scored on it.
 
@@ -42,6 +44,7 @@ def train(
         out: The folder to write or continue.
         twin: The twin's fold; by default the teacher's first. `all` trains no twin.
         at_once: 2 trains the two side by side.
+        stand_in: Writes a faster export of the teacher into a folder, for these folds. That then labels in its place.
     """
     check_teaches(teacher, twin)
     launch.check_launch(at_once)
@@ -67,9 +70,10 @@ def train(
     with building(plan) as work:
         from_pool = np.ones(len(texts) - len(data.folds), dtype=bool)
         rows = {fold: np.concatenate([training_rows(data.folds, fold), from_pool]) for fold in work.pending}
+        labeller = stand_in(Run(out.unfinished / "teacher"), models) if stand_in and work.pending else teacher
         jobs = {
             f"Fold {fold}": FoldJob(recipe, data, fold, out.fold(fold), labelled)
-            for fold, labelled in soft_labels(work, recipe, teacher, texts, rows).items()
+            for fold, labelled in soft_labels(work, recipe, labeller, texts, rows).items()
         }
         launch.launch(jobs, out.unfinished, at_once)
     return out

@@ -71,7 +71,8 @@ def _label(
     trainer = bare_trainer(recipe.trainer)
     device = trainer.strategy.root_device
     # A student's fp16 is not passed on, since a teacher that trained without it may overflow.
-    scorer = load(teacher, str(device), "bf16-mixed" if trainer.precision == "bf16-mixed" else None)
+    precision = "bf16-mixed" if trainer.precision == "bf16-mixed" else None
+    scorer = load(teacher) if teacher.exported else load(teacher, str(device), precision)
     size = CPU_CHUNK if device.type == "cpu" else ACCELERATOR_CHUNK
     documents = [rows for rows in texts.documents().values() if wanted[rows[0]]]
     labels = {fold: np.full((len(texts), len(scorer.target.columns)), np.nan) for fold in folds}

@@ -1,5 +1,7 @@
 """Discourse effectiveness: a class for every argument span of an essay, from one pass over the essay."""
 
+import numpy as np
+
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.table import Table
 from readability_lightning.core.targets import Categorical
@@ -27,6 +29,12 @@ class Discourse(Task):
     tag = staticmethod(encoding.tag)
     summarise_tokens = staticmethod(features.summarise_tokens)
     stacking_features = staticmethod(features.stacking_features)
+
+    def suits(self, corpus: Corpus) -> bool:
+        """Not if nearly every row is a whole essay."""
+        rows = corpus.take(corpus.usable)
+        essays = np.array([len(" ".join(rows.texts[document].split())) for document in rows.units["document"]])
+        return not len(rows) or bool(np.mean(rows.lengths() >= essays) < 0.9)
 
     def read_texts(self, table: Table, settings: DiscourseData) -> list[tuple[str, str]]:
         return [(encoding.in_paragraphs(clean(essay)), essay) for essay in schema.read_essays(table, settings)]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from readability_lightning.core.corpus import NO_TEXT, Corpus
-from readability_lightning.core.errors import require, some
+from readability_lightning.core.errors import UserError, require, some
 from readability_lightning.core.table import Table, loose, maybe_numbers
 from readability_lightning.core.targets import vocabulary
 from readability_lightning.data.cleaning import Cleaned, clean
@@ -116,6 +116,8 @@ def read_essays(table: Table, settings: DiscourseData) -> list[str]:
 
 
 def _labels(table: Table, settings: DiscourseData) -> list["pd.Series[str]"]:
+    if isinstance(settings.target_column, list):
+        raise UserError("A span has one class, so --data.target_column names one column. Train a model for each.")
     if settings.soft_label_columns:
         return [table.column("soft_label_columns", name) for name in settings.soft_label_columns]
     return [table.column("target_column", settings.target_column, COLUMNS["target_column"])]

@@ -5,14 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from readability_lightning.core.corpus import Corpus, Example
-from readability_lightning.core.targets import bin_edges
+from readability_lightning.core.targets import Continuous, bin_edges, rated_alike
 from readability_lightning.core.tokenizer import Tokenizer
 from readability_lightning.data.prose import sentences, unwrapped
+from readability_lightning.data.structure import length_matters, structure
 from readability_lightning.tasks.readability.settings import (
     Passage,
     ReadabilityFitted,
     ReadabilityModel,
     ReadabilitySpec,
+    Structure,
 )
 
 
@@ -20,16 +22,40 @@ def learn_fitted(
     training: Corpus, true: np.ndarray, kinds: list[str], settings: ReadabilityModel, tokenizer: Tokenizer
 ) -> ReadabilityFitted:
     """The network works in standard deviations from the mean, so that one recipe fits every scale."""
-    mean, deviation = float(true.mean()), float(true.std()) or 1.0
+    mean, deviation = np.nanmean(true, axis=0), np.nanstd(true, axis=0)
+    deviation = np.where(deviation > 0, deviation, 1)
+    standard, essays = (true - mean) / deviation, length_matters(training, true)
     benchmark = [unwrapped(training.texts[i]) for i in training.units["document"][training.units["always_train"]]]
     usual, long = np.quantile([len(unwrapped(text)) for text in training.unit_texts()], [0.5, 0.99])
+    passage = Passage(float(usual), above=float(max(1.25 * long, 1.5 * usual, *map(len, benchmark))))
     return ReadabilityFitted(
-        passage=Passage(float(usual), above=float(max(1.25 * long, 1.5 * usual, *map(len, benchmark)))),
-        mean=mean,
-        deviation=deviation,
-        bin_edges=bin_edges((true[:, 0] - mean) / deviation, settings.bins).tolist(),
-        benchmark=tokenizer.encode(benchmark)[0].tolist() if benchmark and settings.anchor else None,
+        passage=None if essays else passage,
+        structure=_learn_structure(training, standard) if essays else None,
+        mean=mean.tolist(),
+        deviation=deviation.tolist(),
+        bin_edges=[bin_edges(labels[~np.isnan(labels)], settings.bins).tolist() for labels in standard.T],
+        benchmark=tokenizer.encode(benchmark)[0].tolist() if benchmark and settings.anchor and not essays else None,
     )
+
+
+def _learn_structure(training: Corpus, standard: np.ndarray) -> Structure:
+    values = structure(training)
+    found = Structure(values.mean(0).tolist(), values.std(0).clip(0.1).tolist(), [])
+    inputs, weight = _standardised(values, found), np.zeros((standard.shape[1], values.shape[1]))
+    for rows, columns in rated_alike(standard):
+        weight[columns] = Continuous().fit_linear(inputs[rows], standard[rows][:, columns], penalty=10)[0]
+    return replace(found, weight=weight.tolist())
+
+
+def _standardised(values: np.ndarray, found: Structure) -> np.ndarray:
+    """A trend is not followed far beyond the training texts, or padding an essay would raise its score without end."""
+    return np.asarray(((values - found.mean) / found.deviation).clip(-4, 2.5), dtype=np.float32)
+
+
+def context_features(corpus: Corpus, spec: ReadabilitySpec) -> np.ndarray:
+    """(N, F) an essay's length and structure, which a mean of token states loses. F is 0 for other texts."""
+    found = spec.fitted.structure
+    return _standardised(structure(corpus), found) if found else np.empty((len(corpus), 0))
 
 
 def whole_text(tokens: np.ndarray, rows: np.ndarray) -> Example:
@@ -40,6 +66,9 @@ def encode(corpus: Corpus, spec: ReadabilitySpec) -> list[Example]:
     documents = corpus.documents()
     texts = [unwrapped(corpus.texts[document]) for document in documents]
     examples = map(whole_text, spec.tokenizer.encode(texts), documents.values())
+    if spec.fitted.structure:
+        context = context_features(corpus, spec)
+        return [replace(example, features={"structure": context[example.rows]}) for example in examples]
     if "uncut" in corpus.units:
         return list(examples)
     return [replace(example, cuts=_cuts(text, spec)) for example, text in zip(examples, texts, strict=True)]

@@ -9,7 +9,7 @@ from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import require
 from readability_lightning.core.explanation import Explanation, Model, Part
 from readability_lightning.core.table import Table
-from readability_lightning.core.targets import Continuous
+from readability_lightning.core.targets import scales_of
 from readability_lightning.data.cleaning import Cleaned
 from readability_lightning.data.sentences import split_sentences
 
@@ -18,9 +18,10 @@ GROUP = 16
 
 
 def explain(corpus: Corpus, values: np.ndarray, model: Model, weak: str | None) -> list[Explanation]:
-    assert isinstance(model.target, Continuous)
+    scales = scales_of(model.target)
+    margin = np.mean([scale.margin or 0 for scale in scales])
     require(weak in (None, "", "low", "high"), "--weak is low or high: the end of the scale that means hard or weak.")
-    measure = "the sentence's effect on the score, beside the average sentence"
+    measure = f"the sentence's effect on the {'mean ' if len(scales) > 1 else ''}score, beside the average sentence"
     if weak:
         measure += f"; {weak}er is weaker"
     legend = ("weaker", "stronger") if weak else ("lowers the score", "raises the score")
@@ -29,10 +30,10 @@ def explain(corpus: Corpus, values: np.ndarray, model: Model, weak: str | None) 
         text = corpus.written[document]
         cleaned = Cleaned(text)
         places = split_sentences(cleaned.text)
-        effects = _effects([cleaned.text[start:end] for start, end in places], values[row, 0], model)
+        effects = _effects([cleaned.text[start:end] for start, end in places], values[row].mean(), model)
         effects -= effects.mean()  # a shorter text may score differently, whichever sentence it lost
         # Full colour takes an effect that is large beside the model's usual error, too.
-        full = max(np.abs(effects).max(), (model.target.margin or 0) / 4) or 1
+        full = max(np.abs(effects).max(), margin / 4) or 1
         shades = effects / (full if weak == "high" else -full)
         found = zip(cleaned.to_written(places), effects.tolist(), shades.tolist(), strict=True)
         parts = sorted((Part(*place, effect, shade) for place, effect, shade in found), key=lambda part: -part.shade)
@@ -51,6 +52,6 @@ def _effects(parts: list[str], score: float, model: Model) -> np.ndarray:
     rows = np.arange(len(texts))
     # Cuts would move with the missing sentence, and it would get the credit for that.
     variants = Corpus.of(Table(pd.DataFrame(index=rows)), texts, [], id=rows, document=rows, uncut=True)
-    scores = np.split(model.values(variants)[:, 0], np.cumsum([1 + len(group) for group in groups])[:-1])
+    scores = np.split(model.values(variants).mean(1), np.cumsum([1 + len(group) for group in groups])[:-1])
     # A group that scores otherwise than the whole text shares that difference among its sentences.
     return np.concatenate([own[0] - own[1:] + (own[0] - score) / (len(own) - 1) for own in scores])

@@ -1,13 +1,15 @@
-"""Backbone → pooling across layers → pooling across tokens → a score, and bins for the ordinal losses."""
+"""Backbone → pooling across layers → pooling across tokens → each target's score, and bins for ordinal losses."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from readability_lightning.core.corpus import Example
 from readability_lightning.nn.batch import Batch
-from readability_lightning.nn.network import PoolingNetwork, full_precision
+from readability_lightning.nn.network import Network, PoolingNetwork, full_precision
 from readability_lightning.nn.pooling import AttentionPooling, LayerPooling
 from readability_lightning.tasks.readability.encoding import whole_text
 from readability_lightning.tasks.readability.settings import BIN_LOSSES, ReadabilitySpec
@@ -15,31 +17,38 @@ from readability_lightning.tasks.readability.settings import BIN_LOSSES, Readabi
 
 class Output(NamedTuple):
     score: Tensor
-    """(U,) in standard deviations from the training mean."""
+    """(U, K) in standard deviations from the training mean."""
     bin_logits: Tensor | None
-    """(U, bins), if a loss uses them."""
+    """(U, bins) with the targets' bins side by side, if a loss uses them."""
 
 
 class TaskNetwork(PoolingNetwork):
     spec: ReadabilitySpec
+    mean: Tensor
+    deviation: Tensor
     offset: Tensor
     """Added to the head's output outside training, so that the benchmark needs no second pass."""
 
     def __init__(self, model: Any, spec: ReadabilitySpec) -> None:
         super().__init__(model, spec)
         settings, fitted, width = spec.settings, spec.fitted, self.backbone.width
-        self.mean, self.deviation = fitted.mean, fitted.deviation
+        self.register_buffer("mean", torch.tensor(fitted.mean), persistent=False)
+        self.register_buffer("deviation", torch.tensor(fitted.deviation), persistent=False)
         if settings.layer_pooling != "last":
             self.across_layers = LayerPooling(settings.layer_pooling, self.backbone.state_count)
             width *= self.across_layers.widening
         if settings.token_pooling == "attention":
             self.across_tokens = AttentionPooling(width)
-        self.score = nn.Linear(width, 1)
+        self.score = nn.Linear(width, spec.outputs)
         # Random weights would start far from the targets where a backbone's states are large.
         nn.init.normal_(self.score.weight, std=0.02 / width**0.5)
         nn.init.zeros_(self.score.bias)
         binned = any(settings.losses.get(name) for name in BIN_LOSSES)
-        self.bins = nn.Linear(width, len(fitted.bin_edges) + 1) if binned else None
+        self.bins = nn.Linear(width, sum(len(edges) + 1 for edges in fitted.bin_edges)) if binned else None
+        self.structure = None
+        if fitted.structure:
+            self.structure = nn.Linear(len(fitted.structure.mean), spec.outputs, bias=False)
+            self.structure.load_state_dict({"weight": torch.tensor(fitted.structure.weight)})
         self.benchmark = None
         if fitted.benchmark:
             self.benchmark = self.collate([whole_text(np.array(fitted.benchmark), np.zeros(1, dtype=int))])
@@ -52,14 +61,32 @@ class TaskNetwork(PoolingNetwork):
     def _heads(self, states: Tensor, batch: Batch) -> Output:
         with full_precision(states):
             pooled = self.pool(states, batch)
-            return Output(self.score(pooled)[:, 0], self.bins(pooled) if self.bins else None)
+            return Output(self._score(pooled, batch), self.bins(pooled) if self.bins else None)
+
+    def _score(self, pooled: Tensor, batch: Batch) -> Tensor:
+        score: Tensor = self.score(pooled)
+        return score + self.structure(batch.features["structure"]) if self.structure else score
+
+    def take_over(self, source: Network, examples: Sequence[Example], true: np.ndarray) -> None:
+        """Each target starts from the mean of the source's, or its opposite if the new scale runs the other way."""
+        weights = {name: tensor for name, tensor in source.state_dict().items() if name.startswith("across_")}
+        for name, tensor in source.get_submodule("score").state_dict().items():
+            weights[f"score.{name}"] = tensor.mean(0).expand(self.spec.outputs, *tensor.shape[1:])
+        self._load_matching(weights)
+        with torch.no_grad():
+            pooled = torch.cat([self.pool(self.states(batch := self.collate([one])), batch) for one in examples])
+            batch, from_text = self.collate(examples), self.score(pooled)
+            left = self.standardise(torch.tensor(true[batch.rows])) - (self._score(pooled, batch) - from_text)
+            signs = torch.where(((from_text - from_text.mean(0)) * left).nansum(0) < 0, -1, 1)
+            self.score.weight.mul_(signs[:, None])
+            self.score.bias.mul_(signs)
 
     def _anchor(self) -> Tensor:
         """What makes the benchmark score 0 on the targets' scale: score = f(text) − f(benchmark)."""
         if self.benchmark is None:
             return torch.zeros_like(self.offset)
         batch = self.benchmark.to(self.offset.device)
-        return self.standardise(0.0) - self._heads(self.states(batch), batch).score[0]
+        return (self.standardise(0.0) - self._heads(self.states(batch), batch).score)[0, 0]
 
     def settle(self) -> None:
         with torch.no_grad():
@@ -72,7 +99,7 @@ class TaskNetwork(PoolingNetwork):
         return (score + self.offset) * self.deviation + self.mean
 
     def read_pooled(self, pooled: Tensor, batch: Batch) -> Tensor:
-        return self._on_scale(self.score(pooled))
+        return self._on_scale(self._score(pooled, batch))
 
     def read_tokens(self, states: Tensor) -> Tensor:
         return self._on_scale(self.score(states))

@@ -1,14 +1,28 @@
 """The settings that readability adds, and the values that its models take from the training rows."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import ClassVar, Literal
 
 from readability_lightning.core.errors import require, some
 from readability_lightning.core.model_spec import Fitted, ModelSpec
-from readability_lightning.core.settings import ModelSettings
+from readability_lightning.core.settings import DataSettings, ModelSettings
 
 SCORE_LOSSES = ("rmse", "bradley_terry", "bradley_terry_cross_entropy")
 BIN_LOSSES = ("qwk", "bin_cross_entropy")
+
+
+@dataclass(frozen=True)
+class ReadabilityData(DataSettings):
+    """The table of rated texts, its scales, its folds and its batches."""
+
+    READING: ClassVar[tuple[str, ...]] = ("levels", "prompt")
+
+    levels: list[str | int | float] | dict[str, list[str | int | float]] | None = None
+    """The scale from its lowest level, such as '[low, mid, high]', or by target: '{Ideas: [...], Style: [...]}'."""
+    prompt: str | int | None = None
+    """Use only the essays on this prompt. `all` says that all prompts share one scale."""
+    prompt_column: str | None = None
+    """Column of each essay's prompt."""
 
 
 @dataclass(frozen=True)
@@ -49,15 +63,28 @@ class Passage:
     """Texts up to this length stay whole."""
 
 
+@dataclass(frozen=True)
+class Structure:
+    """For the F numbers that describe an essay's length and structure."""
+
+    mean: list[float]
+    deviation: list[float]
+    weight: list[list[float]]
+    """(K, F) of a regression of the standardised labels on them, from which the network starts."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class ReadabilityFitted(Fitted):
     passage: Passage | None
     """None cuts no text."""
-    mean: float
-    deviation: float
-    """The labels' standard deviation."""
-    bin_edges: list[float]
-    """The inner edges of the bins that the ordinal losses use, in standard deviations from the mean."""
+    structure: Structure | None = None
+    """If the texts are essays."""
+    mean: list[float]
+    """Of each target's labels."""
+    deviation: list[float]
+    """Their standard deviations."""
+    bin_edges: list[list[float]]
+    """For each target, the inner edges of the ordinal losses' bins, in standard deviations from the mean."""
     benchmark: list[int] | None
     """The tokens of the text that scores 0, if the model is anchored to one."""
 
