@@ -1,5 +1,6 @@
 """Kills, signals, full disks and damage. `KILLS=20 make test ARGS='-k random_moment'` tries more moments."""
 
+import io
 import json
 import os
 import random
@@ -18,6 +19,7 @@ import yaml
 from processes import start
 
 import readability_lightning as rl
+from readability_lightning.cli.process import exit_status
 from readability_lightning.data import tables
 from readability_lightning.data.labelled import read_labelled
 from readability_lightning.jobs.launch import launch
@@ -191,3 +193,17 @@ def test_a_file_in_the_working_folder_replaces_no_library_in_a_child(tmp_path, m
     monkeypatch.setattr(sys, "path", [entry for entry in sys.path if entry])
     launch({"Touching": (tmp_path / "touched").touch}, tmp_path)
     assert (tmp_path / "touched").exists()
+
+
+def test_ctrl_c_while_torch_saves_is_not_taken_for_a_full_disk(capsys):
+    class Interrupted(io.BytesIO):
+        done = False
+
+        def write(self, data):
+            if len(data) > 10_000 and not self.done:
+                self.done = True
+                raise KeyboardInterrupt
+            return super().write(data)
+
+    assert exit_status(lambda: torch.save(torch.zeros(10_000), Interrupted())) == 130
+    assert "Repeat the command" in capsys.readouterr().err

@@ -48,6 +48,8 @@ def stopping_on_sigterm() -> Iterator[None]:
 
 def diagnose(error: BaseException) -> Diagnosis | None:
     """None for a fault of ours, whose traceback should show."""
+    if isinstance(error, RuntimeError) and isinstance(error.__context__, KeyboardInterrupt):
+        error = error.__context__  # torch.save then fails to close its file, in the same words as on a full disk
     if isinstance(error, KeyboardInterrupt):
         return Diagnosis("Stopped. Repeat the command to continue.", 143 if isinstance(error, Terminated) else 130)
     if isinstance(error, Failure):
