@@ -14,7 +14,6 @@ from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from readability_lightning.core.errors import require
-from readability_lightning.core.targets import scales_of
 from readability_lightning.kinds import load
 from readability_lightning.runs.folder import Run
 from readability_lightning.scoring.scorer import Scorer
@@ -61,7 +60,8 @@ class Estimator(RegressorMixin, BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """Scores, in the shape of `y`. Levels in words count from 1. An empty text gets NaN."""
-        return self._shaped(self.predict_table(X)[self.run_.target.columns])
+        scores = self.predict_table(X)[self.run_.target.columns].to_numpy()
+        return scores[:, 0] if self._flat else scores
 
     def predict_table(self, X: Any) -> pd.DataFrame:
         """The columns of `score`, with ratings, intervals and warnings."""
@@ -80,13 +80,10 @@ class Estimator(RegressorMixin, BaseEstimator):
         weights = np.ones(len(true)) if sample_weight is None else np.asarray(sample_weight)
         scores = [
             r2_score(labels[rows], values[rows], sample_weight=weights[rows])
-            for labels, values in zip(true.T, predicted.reshape(len(true), len(scales_of(target))).T, strict=True)
+            for labels, values in zip(true.T, predicted.reshape(len(true), -1).T, strict=True)
             if (rows := np.isfinite(labels + values)).any()
         ]
         return float(np.mean(scores))
-
-    def _shaped(self, table: pd.DataFrame) -> np.ndarray:
-        return table.to_numpy()[:, 0] if self._flat else table.to_numpy()
 
     def _new_folder(self) -> Path:
         folder, process = tempfile.mkdtemp(prefix="readability-lightning-"), os.getpid()

@@ -66,7 +66,8 @@ def first_that_reads(tasks: list[Task], table: Table, given: dict[str, Any]) -> 
         if task.suits(corpus):
             return task, settings, corpus
         unsuited.append((task, settings))
-    for task, settings in unsuited:
-        table.chosen.clear()
-        return task, settings, task.read(table, settings, labelled=False)
-    raise errors[0]
+    if not unsuited:
+        raise errors[0]
+    task, settings = unsuited[0]
+    table.chosen.clear()
+    return task, settings, task.read(table, settings, labelled=False)

@@ -4,7 +4,7 @@ docs/rubrics.md defines each figure. A figure's 95% interval is under its name f
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,7 @@ from readability_lightning.core.targets.levels import midpoints
 from readability_lightning.scoring.raters import Breakdown, Raters, read_raters
 
 SMD_LIMIT, SUBGROUP_SMD_LIMIT, MOST_BELOW_RATERS = 0.15, 0.10, 0.10
-"""The usual limits of a flag: Williamson, Xi and Breyer, 2012."""
+"""The usual limits of a flag in educational assessment."""
 SMALL_GROUP = 100
 """With fewer rows, chance alone often passes the subgroups' limit."""
 MOST_SUBGROUPS = 100
@@ -39,7 +39,9 @@ class Trait:
 
     def of_model(self, sample: Sample, everyone: Sample) -> Figures:
         sample, everyone = (rows.among(~np.isnan(self.true)) for rows in (sample, everyone))
-        figures = self._agreement(sample, self.true, self.score, self.rating)
+        figures = agreement.of_scores(sample, self.true, self.score)
+        if self.scale.levels:
+            figures |= agreement.of_ratings(sample, self.true, self.rating, self.scale.levels)
         figures["smd"] = agreement.smd(sample, everyone, self.true, self.score)
         if not np.array_equal(sample.rows, everyone.rows):
             figures["dsm"] = agreement.dsm(sample, everyone, self.true, self.score)
@@ -56,17 +58,8 @@ class Trait:
         return figures | {"smd": agreement.pooled_smd(sample, first, second), "rows": sample.size}
 
     def of_length(self, sample: Sample, lengths: np.ndarray) -> Figures:
-        sample, (score, rating) = sample.among(~np.isnan(self.true)), self.scale.by_length(lengths)
-        figures = self._agreement(sample, self.true, score, rating)
-        if self.raters:
-            figures["prmse"] = agreement.prmse(sample, self.raters.ratings, score / self.raters.summed)
-        return figures | {"smd": agreement.smd(sample, sample, self.true, score), "rows": sample.size}
-
-    def _agreement(self, sample: Sample, true: np.ndarray, score: np.ndarray, rating: np.ndarray) -> Figures:
-        levels = self.scale.levels
-        return agreement.of_scores(sample, true, score) | (
-            agreement.of_ratings(sample, true, rating, levels) if levels else {}
-        )
+        score, rating = self.scale.by_length(lengths)
+        return replace(self, score=score, rating=rating).of_model(sample, sample)
 
     def confusion(self) -> dict[str, Any]:
         """`counts` has a row for each level of the labels, and a column for each of the model's ratings."""

@@ -33,7 +33,7 @@ class Discourse(Task):
     def suits(self, corpus: Corpus) -> bool:
         """Not if nearly every row is a whole essay."""
         rows = corpus.take(corpus.usable)
-        essays = np.array([len(" ".join(rows.texts[document].split())) for document in rows.units["document"]])
+        essays = np.array([len(" ".join(text.split())) for text in rows.texts])[rows.units["document"].to_numpy(int)]
         return not len(rows) or bool(np.mean(rows.lengths() >= essays) < 0.9)
 
     def read_texts(self, table: Table, settings: DiscourseData) -> list[tuple[str, str]]:
