@@ -173,7 +173,8 @@ def test_a_missing_backbone_and_a_failing_member_are_skipped(cli, recipe, tmp_pa
         {"method": "probe", "settings": {"model.backbone": "nobody/nothing"}},
         network(recipe, "fine-tune", settings={"model.frozen_layers": 9}),
         network(recipe, "probe", english=True, suffix="english"),
-        network(recipe, "probe", english=False, suffix="other"),
+        network(recipe, "probe", english=False, essays=True, suffix="essays"),
+        network(recipe, "probe", english=False, essays=False, suffix="other"),
     ]
     args = [f"--{key}={value}" for key, value in listed(tmp_path, FEATURES, *entries).items()]
     sentences = ["Das ist ein Hund, und der ist nicht so alt.", "Die Katze war mit dem Kind in der Stadt."]

@@ -30,6 +30,7 @@ def planned(task, survey, minutes, progress=None, pool=None):
         for candidate in shipped(task)
         if candidate.backbone
         and candidate.rules.english
+        and not candidate.rules.essays
         and candidate.rules.gpu_memory <= survey.gpu_memory
         and (pool or not candidate.needs_pool)
     ]

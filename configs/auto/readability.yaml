@@ -2,7 +2,9 @@
 candidates:
   - {method: features}
   - {method: probe, english: true, least_layers: 1, settings: {model.backbone: distilbert/distilroberta-base}}
-  - {method: probe, english: true, least_layers: 4, settings: {model.backbone: sentence-transformers/all-mpnet-base-v2}}
+  # A sentence embedder keeps a text's meaning, and drops the errors and style by which an essay is rated.
+  - {method: probe, english: true, essays: false, least_layers: 4, settings: {model.backbone: sentence-transformers/all-mpnet-base-v2}}
+  - {method: probe, english: true, essays: true, least_layers: 6, settings: {model.backbone: FacebookAI/roberta-base}}
   - {method: probe, english: false, least_layers: 1, settings: {model.backbone: FacebookAI/xlm-roberta-base}}
   - {method: probe, english: false, least_layers: 4, settings: {model.backbone: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2}}
 

@@ -24,6 +24,8 @@ class Rules:
     """Pre-train the backbone on the pool first."""
     english: bool | None = None
     """True is only for texts in English, and false only for others."""
+    essays: bool | None = None
+    """True is only for essays, whose length bears on their rating, and false only for other texts."""
     gpu_memory: float = 0
     """It needs a GPU with this many GB."""
     least_layers: int | None = None

@@ -11,6 +11,7 @@ from readability_lightning.core.settings import DataSettings
 from readability_lightning.core.task import Task
 from readability_lightning.data.folds import HOLDOUT, Fold, Split, split, training_rows
 from readability_lightning.data.labelled import Labelled, read_labelled
+from readability_lightning.data.structure import length_matters
 from readability_lightning.data.words import find_language
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.indexes import load_indexes
@@ -94,6 +95,12 @@ class TrainingData(Labelled):
         """The code of the language of the documents outside the hold-out, if it has word frequencies."""
         used = self.corpus.take(self.folds != HOLDOUT)
         return find_language([used.texts[document] for document in used.units["document"].unique()])
+
+    @property
+    def essays(self) -> bool:
+        """Whether the rows outside the hold-out are essays, whose length bears on their rating."""
+        used = self.folds != HOLDOUT
+        return length_matters(self.corpus.take(used), self.true[used])
 
     def check_fold(self, option: str, fold: Fold | None) -> None:
         every = self.every_fold

@@ -152,10 +152,11 @@ class _Search:
             log.info("\nWith more time, the next member would be %s.", wanted[0])
 
     def _for_these_texts(self, candidates: list[Candidate]) -> list[Candidate]:
-        english = self.data.language == "en"
+        english, essays = self.data.language == "en", self.data.essays
         if not english and any(candidate.rules.english is False for candidate in candidates):
             log.info("The texts do not look like English, so multilingual backbones are used.")
-        return [c for c in candidates if c.rules.english in (None, english) and (self.pool or not c.needs_pool)]
+        suited = [c for c in candidates if c.rules.english in (None, english) and c.rules.essays in (None, essays)]
+        return [candidate for candidate in suited if self.pool or not candidate.needs_pool]
 
     def _estimates(self, candidates: list[Candidate], base: Recipe) -> Estimates | None:
         backbones = [(candidate.recipe.model.backbone, candidate.rules.gpu_memory) for candidate in candidates]

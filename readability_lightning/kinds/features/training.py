@@ -7,7 +7,6 @@ from dataclasses import asdict
 from readability_lightning.core.errors import require
 from readability_lightning.core.recipe import Recipe
 from readability_lightning.data.folds import HOLDOUT, Fold, inner_splits, training_rows, validation_rows
-from readability_lightning.data.structure import length_matters
 from readability_lightning.kinds import load
 from readability_lightning.kinds.features import VOCABULARY, FeaturesDetails, FeaturesKind
 from readability_lightning.kinds.features.inputs import Encoder, count_views
@@ -32,14 +31,14 @@ def train(
     By default every fold is trained. After the first, those that would end after the `deadline` are left out.
     """
     check_trainable(data)
-    used, parents = data.folds != HOLDOUT, data.start_of(recipe)
+    parents = data.start_of(recipe)
     source = load(parents[0]) if parents else None
     if source:
         source.import_libraries()  # on macOS, torch crashes if XGBoost loads first
         problems = set(source.screen(data.corpus).units["problem"]) - {""}
         require(not problems, f"{source.run.path} cannot score every row of this table: {min(problems, default='')}.")
     import_xgboost()
-    details = FeaturesDetails(data.language, data.kinds, length_matters(data.corpus.take(used), data.true[used]))
+    details = FeaturesDetails(data.language, data.kinds, data.essays)
     config = {"task": recipe.task.name, "data": asdict(recipe.data.with_absolute_paths())}
     plan = plan_folds(FeaturesKind.name, out, config, data, folds or data.every_fold, parents=parents, details=details)
     with building(plan) as work:
