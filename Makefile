@@ -22,13 +22,17 @@ $(READY): pyproject.toml constraints.txt
 	@$(BIN)/python -m compileall -qq -j 0 .venv/lib readability_lightning || true
 	@touch $@
 
-demo: $(READY) ## Train both tasks on the bundled samples and score new texts
+demo: $(READY) ## Train each task on the bundled samples, and score new texts
 	@echo "The samples are model-written and model-labelled: they show the workflow, not the accuracy."
 	$(RL) fit --config readability/demo --out runs/demo-readability
 	$(RL) score runs/demo-readability sample:readability/new.csv
 	$(RL) fit --config discourse/demo --out runs/demo-discourse
 	$(RL) score runs/demo-discourse sample:discourse/new.csv
-	@printf '%s\n' '' 'Next:' \
+	$(RL) features --config segmentation/demo --out runs/demo-segmentation
+	$(RL) chain runs/demo-segmentation runs/demo-discourse --out runs/demo-chain
+	$(RL) score runs/demo-chain sample:discourse/new --out runs/demo-essays.html
+	$(RL) score runs/demo-chain sample:discourse/new/strong.txt
+	@printf '%s\n' '' 'The last table is a raw essay, split and rated. runs/demo-essays.html is the page to hand back.' '' 'Next:' \
 	  '  . .venv/bin/activate                 put readability-lightning on the PATH' \
 	  '  make readability DATA=train.csv      the best model in 10 minutes on your rated texts (columns: text, target)' \
 	  '  make discourse DATA=train.csv        the same for argument spans (see docs/data.md)' \

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from readability_lightning.runs.folder import Run as Run
     from readability_lightning.workflows.auto import auto as auto
     from readability_lightning.workflows.blend import blend as blend
+    from readability_lightning.workflows.chain import chain as chain
     from readability_lightning.workflows.compare import compare as compare
     from readability_lightning.workflows.cv import cross_validate as cross_validate
     from readability_lightning.workflows.distill import distill as distill
@@ -36,6 +37,7 @@ _HOMES = {
     "load": "kinds",
     "auto": "workflows.auto",
     "blend": "workflows.blend",
+    "chain": "workflows.chain",
     "distill": "workflows.distill",
     "download": "workflows.download",
     "export": "workflows.export",

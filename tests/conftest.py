@@ -46,7 +46,7 @@ def recipe(tmp_path_factory, backbone):
     @functools.cache
     def arguments(task="readability"):
         folder = tmp_path_factory.mktemp(task)
-        tiny.TABLES[task]().to_csv(folder / "train.csv", index=False)
+        tiny.TABLES.get(task, tiny.marked_essays)().to_csv(folder / "train.csv", index=False)
         config = {
             "task": task,
             "data": {"path": str(folder / "train.csv"), "folds": 3, "batch_size": 4},

@@ -19,7 +19,11 @@ from readability_lightning.nn import pretrained
 from readability_lightning.runs.training_data import TrainingData
 from readability_lightning.training.trainer import bare_trainer
 
-RECIPES = [f"{task}/{size}" for task in ("readability", "discourse") for size in ("demo", "cpu", "base", "large")]
+RECIPES = [
+    f"{task}/{size}"
+    for task in ("readability", "discourse", "segmentation")
+    for size in ("demo", "cpu", "base", "large")
+]
 RECIPES.append("readability/student")
 OVERLAYS = [f"overlays/{name}" for name in ("awp", "bf16", "fp16", "ddp")]
 

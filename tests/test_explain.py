@@ -74,36 +74,33 @@ SPANS = ["research proves cat dog research.", "big red\n\ndunno hat stuff dunno.
 ESSAY = pd.DataFrame({"essay_id": "e", "essay": f"{MARKUP} {' '.join(SPANS)}", "text": SPANS, "type": "Claim"})
 
 
-def test_a_weak_span_and_its_weak_words_rank_first(trained, probed, tmp_path):
+def test_a_weak_span_ranks_first(trained, probed, tmp_path):
     mix = rl.blend([trained("discourse"), probed("discourse")], out=tmp_path, weights="equal")
     for run in (trained("discourse"), mix):
         (explanation,) = rl.load(run).explain(ESSAY)
         first = explanation.parts[0]
         assert explanation.text[first.start : first.end] == SPANS[1]
         assert first.value == pytest.approx(rl.load(run).predict(ESSAY)["Ineffective"][1])
-        assert set() < {explanation.quote(*word) for word in first.words} <= {"dunno", "stuff"}
-    assert set() < set(rl.load(mix).explain(ESSAY, weak="effective")[0].notes[0].split()) <= {"research", "proves"}
+        assert (first.caption, sorted(explanation.missing)) == ("Claim, Ineffective", ["Evidence", "Lead"])
+    assert rl.load(mix).explain(ESSAY, weak="effective")[0].notes[0] == "1. most likely Effective"
 
 
-def test_spans_and_words_are_found_in_the_users_own_essay(trained):
+def test_spans_are_found_in_the_users_own_essay(trained):
     essay = "<h1>&quot;Cat&quot;</h1>" + " ".join(SPANS).replace("dunno", "<b>dun\xadno</b>")
     (explanation,) = rl.load(trained("discourse")).explain(ESSAY.assign(essay=essay))
     first = explanation.parts[0]
     assert explanation.text == essay
     assert essay[first.start : first.end] == SPANS[1].replace("dunno", "<b>dun\xadno</b>")
-    assert set() < {explanation.quote(*word) for word in first.words} <= {"dun\xadno", "stuff"}
 
 
 def test_the_lowest_of_numbered_classes_is_not_called_weak():
     task, values = get_task("discourse"), np.array([[0.1, 0.9], [0.8, 0.2], [0.4, 0.6]])
     corpus = task.read(read_table(ESSAY), task.data_settings(), labelled=False)
-    model = SimpleNamespace(
-        target=SimpleNamespace(columns=["1", "2"]), by_word=lambda _, words: [np.ones((len(w), 2)) for w in words]
-    )
+    model = SimpleNamespace(target=SimpleNamespace(columns=["1", "2"]), usual_types=[])
     (neutral,), (named,) = (task.explain(corpus, values, model, weak) for weak in (None, "2"))
     listed = [(heading, [part.value for part in parts]) for heading, parts in neutral.highlights()]
-    assert (listed, "weak" in neutral.marks) == ([("likely 1", [0.8]), ("unlikely 1", [0.1, 0.4])], False)
-    assert ([part.value for part in named.parts], named.marks) == ([0.9, 0.6, 0.2], "weakest words")
+    assert listed == [("likely 1", [0.8]), ("unlikely 1", [0.1, 0.4])]
+    assert [(heading, len(parts)) for heading, parts in named.highlights()] == [("look at these first", 2)]
 
 
 def test_the_terminal_and_a_table_give_the_gist(trained, cli, tmp_path):
@@ -127,6 +124,6 @@ def test_the_page_holds_each_text_whole_and_colours_the_worst_part_most(trained,
         cli("score", trained(task).path, tmp_path / "new.csv", "--explain", "--out", tmp_path / "page.html")
         shown = open_page(tmp_path / "page.html").select(".text")
         assert [paragraph.text for paragraph in shown] == texts.tolist()
-        spans = shown[0].select(".lower" if task == "readability" else ".worse")
+        spans = shown[0].select(".lower" if task == "readability" else ".weak[data-label^='1']")
         darkest = max(span["style"] for span in spans)
         assert "".join(span.text for span in spans if span["style"] == darkest) == worst

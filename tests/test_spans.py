@@ -11,10 +11,10 @@ from rapidfuzz import fuzz
 
 from readability_lightning.core.model_spec import ModelSpec
 from readability_lightning.data.prose import paragraph_breaks
+from readability_lightning.data.spans.placing import place_spans
 from readability_lightning.data.tables import read_table
 from readability_lightning.nn.pretrained import load_tokenizer
 from readability_lightning.tasks import get_task
-from readability_lightning.tasks.discourse.spans import place_spans
 
 TASK = get_task("discourse")
 tokenizer_of = functools.cache(load_tokenizer)

@@ -142,4 +142,25 @@ def rated_spans(count=30, seed=0):
     return pd.DataFrame(rows, columns=columns)
 
 
+CUES = {"Lead": ["sun", "red"], "Claim": ["cat", "dog"], "Evidence": ["jurisdiction", "heretofore"]}
+
+
+def marked_essays(count=40, seed=0):
+    """A span's words give away its type and class. Its first clause has the word `start`, and it may have two more."""
+    random, rows = np.random.default_rng(seed), []
+    for essay in range(count):
+        spans, text = [], ""
+        for kind in ["Lead", *random.choice(TYPES[1:], random.integers(2, 5))]:
+            label = random.choice(list(CLASSES))
+            clauses = [
+                " ".join([*random.choice(CUES[kind], 2), *random.choice(CLASSES[label], 2)])
+                for _ in range(random.integers(1, 4))
+            ]
+            spans.append(("Start " + ", ".join(clauses) + ".", kind, label))
+            text += spans[-1][0] + random.choice([" ", "\n\n", " Paradigm mom hat. "])
+        rows += [[f"e{seed}-{essay}", *span, text] for span in spans]
+    columns = ["essay_id", "discourse_text", "discourse_type", "discourse_effectiveness", "full_text"]
+    return pd.DataFrame(rows, columns=columns)
+
+
 TABLES = {"readability": rated_texts, "discourse": rated_spans}

@@ -63,7 +63,7 @@ def score(name: str, args: list[str]) -> None:
     scoring = Scoring(**_parse(_parser_for(score), args))
     if scoring.out:
         scoring.write(scoring)
-        print(f"Wrote {scoring.rows} {'row' if scoring.rows == 1 else 'rows'} to {scoring.out}.")
+        print(f"Wrote {scoring.written} {'row' if scoring.written == 1 else 'rows'} to {scoring.out}.")
     elif scoring.explain:
         for chunk in scoring:
             explanations.show(chunk)

@@ -12,6 +12,7 @@ from readability_lightning.core.cells import with_text
 from readability_lightning.data.output import write_delimited
 from readability_lightning.kinds import kind_of
 from readability_lightning.runs.folder import Run
+from readability_lightning.tasks import get_task
 
 ESSAYS = "The ratings depend on the texts' lengths, so each is read whole, as an essay, and its length counts."
 
@@ -28,7 +29,9 @@ def predictions(tables: Iterable[pd.DataFrame]) -> None:
         write_delimited(tables, sys.stdout.buffer)
         return
     for table in tables:
-        shown = with_text(table.drop(columns=[name for name in table if (table[name] == "").all()]), printable)
+        shown = with_text(table.drop(columns=[name for name in table if table[name].isin([""]).all()]), printable)
+        if "discourse_text" in shown:  # a whole span would wrap the line
+            shown["discourse_text"] = shown["discourse_text"].str.replace(r"(?<=^.{39}).{2,}", "…", regex=True)
         digits = {"percentile": lambda value: "" if pd.isna(value) else f"{value:.0f}"}
         tqdm.write(shown.to_string(index=False, na_rep="", float_format="{:.3f}".format, formatters=digits))
 
@@ -65,8 +68,8 @@ def _scores(run: Run) -> None:
     if not metrics["rows"]:
         print("\nNo rows were validated, so there is no out-of-fold score.")
         return
-    trained = "last_step" in metrics
-    print(f"\nOut-of-fold {name}\n{'fold':>6}{'rows':>8}{name:>12}" + (f"{'last step':>12}" if trained else ""))
+    trained, units = "last_step" in metrics, f"{get_task(run.manifest.task).unit}s"
+    print(f"\nOut-of-fold {name}\n{'fold':>6}{units:>8}{name:>12}" + (f"{'last step':>12}" if trained else ""))
     overall = [metrics | {"fold": "all"}] if len(metrics["folds"]) > 1 else []
     for row in metrics["folds"] + overall:
         last = f"{row['last_step'][name]:>12.4f}" if trained else ""
@@ -88,6 +91,13 @@ def _scores(run: Run) -> None:
             "",
             sep="\n",
         )
+    elif metrics.get("types"):
+        print(
+            "\nThe spans have an F1 of {:.4f}, with the 95% interval {:.4f} to {:.4f}.".format(
+                metrics["f1"], *metrics["f1_95"]
+            )
+        )
+        print(*(f"{own['f1']:>8.3f}  {printable(kind)}" for kind, own in metrics["types"].items()), sep="\n")
     elif metrics.get("qwk") is not None:
         print(f"Its ratings have a quadratic weighted kappa (QWK) of {metrics['qwk']:.4f}.")
     for note in [*run.target.notes(), *([ESSAYS] if run.manifest.essays else []), *kind_of(run).score_caveats(run)]:
@@ -113,6 +123,7 @@ def ranking(result: dict[str, Any]) -> None:
                 "run": printable(run["run"]),
                 "kind": run["kind"],
                 name: "{:.4f} ({:.4f} to {:.4f})".format(run[name], *run["interval_95"]),
+                **({"F1": f"{run['f1']:.4f}"} if "f1" in run else {}),
                 "behind the best": behind if place else "",
                 "training": ""
                 if seconds is None
@@ -126,6 +137,8 @@ def ranking(result: dict[str, Any]) -> None:
     print(
         f"\nOut of fold, on the {result['rows']:,} rows that every run validated, with 95% intervals. Lower is better."
     )
+    if "F1" in rows[0]:
+        print("F1 is that of the spans, on all of a run's own out-of-fold essays. Higher is better.")
     if len(rows) > 1:
         print("If the interval of a gap to the best includes 0, the gap cannot be told from chance.")
     for run in result["runs"]:

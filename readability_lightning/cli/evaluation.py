@@ -9,18 +9,19 @@ from readability_lightning.core.cells import with_text
 from readability_lightning.core.nested import flatten
 from readability_lightning.reporting.evidence import left_out, tables
 
-IN_TABLES = {"targets", "human", "length_only", "by", "exact", "adjacent", "smd", "prmse"}
+IN_TABLES = {"targets", "human", "length_only", "by", "exact", "adjacent", "smd", "prmse", "types", "ratings"}
 
 
 def show(result: dict[str, Any]) -> None:
     measures = {name: value for name, value in result.items() if name not in IN_TABLES and not name.endswith("_95")}
-    baseline, rows, validated = (measures.pop(name) for name in ("baseline", "rows", "validated_on"))
+    baseline, rows, validated = (measures.pop(name, None) for name in ("baseline", "rows", "validated_on"))
     del measures["left_out"]
     (headline, value), *others = flatten(measures, separator=": ").items()
     lines = {headline: "{:.4f}   95% interval {:.4f} to {:.4f}".format(value, *result["interval_95"])}
-    lines["baseline"] = f"{baseline:.4f}   always predicting the training mean"
+    if baseline is not None:
+        lines["baseline"] = f"{baseline:.4f}   always predicting the training mean"
     lines |= {printable(name): "undefined" if value is None else f"{value:.4f}" for name, value in others}
-    lines["rows"] = str(rows)
+    lines["essays" if "types" in result else "rows"] = str(rows)
     if reasons := left_out(result):
         lines["left out"] = reasons
     width = max(map(len, lines)) + 2

@@ -13,21 +13,21 @@ def show(chunk: Scored) -> None:
         lines = [
             document.name,
             *(f"  {line}" for line in chunk.about(document)),
-            f"  Each number is {document.measure}.",
         ]
-        for heading, parts in document.highlights():
+        if document.measure:
+            lines.append(f"  Each number is {document.measure}.")
+        if document.missing:
+            lines.append(f"  Usual parts that it lacks: {', '.join(document.missing)}.")
+        for heading, parts in document.highlights() or [("its spans", sorted(document.parts))]:
             if heading:
                 lines.append(f"  {heading[0].upper()}{heading[1:]}:")
-            lines += [line for part in parts for line in _describe(document, part)]
+            lines += [_describe(document, part) for part in parts]
         tqdm.write("\n".join(map(printable, lines)) + "\n")
     for name, problem in chunk.unscored():
         tqdm.write(f"{printable(name)}\n  Not scored: {problem}.\n")
 
 
-def _describe(document: Explanation, part: Part) -> list[str]:
+def _describe(document: Explanation, part: Part) -> str:
     quoted = textwrap.shorten(document.quote(part.start, part.end)[:1000], 200, placeholder=" ...")
     caption = f"({part.caption}) " if part.caption else ""
-    lines = [f"  {part.value:6.2f}  {caption}{quoted}"]
-    if part.words:
-        lines.append(" " * 10 + f"{document.marks}: " + " ".join(document.quote(*word) for word in part.words[:5]))
-    return lines
+    return (f"  {part.value:6.2f}" if document.measure else "") + f"  {caption}{quoted}"

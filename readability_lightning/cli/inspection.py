@@ -15,12 +15,12 @@ def show(found: dict[str, Any]) -> None:
     sections = {
         "file": [found["file"]],
         "task": [found["task"]],
-        "rows": [f"{found['rows']}, with {found['documents']} usable documents"],
+        f"{found['unit']}s": [f"{found['rows']}, with {found['documents']} usable documents"],
         "columns": [
             ", ".join(columns),
             *([f"others: {some(found['other_columns'], 12)}"] if found["other_columns"] else []),
         ],
-        "words": [f"a row: {lengths(found['words_a_row'])}"],
+        "words": [f"a {found['unit']}: {lengths(found['words_a_row'])}"],
         "types": _bars(found["types"]),
         "targets": _bars(found.get("targets", {})),
         "folds": [_fold(**fold) for fold in found.get("folds", [])],

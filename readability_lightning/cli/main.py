@@ -28,6 +28,7 @@ COMMANDS = {
     "pseudo-label": ("on_input", "RUN --pool PATH --out RUN", "train students on a run's labels for other texts"),
     "stack": ("combine", "RUN... --out RUN", "correct runs' predictions with XGBoost"),
     "blend": ("combine", "RUN RUN... --out RUN", "average runs, with fitted weights"),
+    "chain": ("combine", "SEGMENTER RATER --out RUN", "one model that finds an essay's spans and rates them"),
     "distill": ("on_input", "RUN --config C --out RUN", "teach one small model what a run knows"),
     "pipeline": ("train", "--config P --data.path FILE --out DIR", "a whole solution, up to the submission file"),
     "validate": ("one_fold", "--out RUN", "one fold's model on its validation rows"),

@@ -60,11 +60,11 @@ def first_that_reads(tasks: list[Task], table: Table, given: dict[str, Any]) -> 
         try:
             table.chosen.clear()
             corpus = task.read(table, settings, labelled=False)
+            if len(tasks) == 1 or task.suits(corpus, table, settings):
+                return task, settings, corpus
         except UserError as error:
             errors.append(error)
             continue
-        if task.suits(corpus):
-            return task, settings, corpus
         unsuited.append((task, settings))
     if not unsuited:
         raise errors[0]

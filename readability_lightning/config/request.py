@@ -101,6 +101,10 @@ class Request:
         """With settings that win over the configs, but not over the user's overrides."""
         return replace(self, overrides=[*_as_arguments(settings), *self.overrides])
 
+    def for_task(self, name: str) -> "Request":
+        """The same overrides for another task, without the configs."""
+        return replace(self, configs=[{"task": name}], overrides=_take(self.overrides, "--task")[1])
+
     def task(self) -> Task | None:
         """The task that the configs or `--task` name, if they name one."""
         contents = [read_config(find_config(config)) if isinstance(config, str) else config for config in self.configs]

@@ -26,6 +26,8 @@ def has_label(column: "pd.Series[str]") -> np.ndarray:
 class Corpus:
     """One unit a table row, in the table's order. `units` and `labels` are indexed by line number.
 
+    A task that finds spans cuts each document into several units, which share the line of its first row.
+
     Columns of `units`, to which a task may add:
         id: the row's id.
         document: its position in `texts`.
@@ -59,6 +61,8 @@ class Corpus:
     """Why no new model may be trained on these rows, if the task saw a reason."""
     kept: pd.DataFrame | None = None
     """Other columns of the table that a command asked for, such as subgroups. No model reads them."""
+    marked: "Corpus | None" = None
+    """If the units are clauses, the spans that people marked in the same documents. `take` leaves them whole."""
 
     @classmethod
     def of(

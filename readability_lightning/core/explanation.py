@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from readability_lightning.core.corpus import Corpus
+from readability_lightning.core.table import loose
 from readability_lightning.core.targets import Target
 
 
@@ -20,9 +21,14 @@ class Part(NamedTuple):
     """What `Explanation.measure` names."""
     shade: float
     """From 1 to -1, the two ends that `Explanation.legend` names."""
-    caption: str = ""
-    words: Sequence[tuple[int, int]] = ()
-    """The characters of the words that `Explanation.marks` names, in order of rank."""
+    kind: str = ""
+    """A span's type."""
+    rating: str = ""
+    """A span's likeliest class."""
+
+    @property
+    def caption(self) -> str:
+        return ", ".join(filter(None, [self.kind, self.rating]))
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,7 @@ class Explanation:
     text: str
     """As the user wrote it. All offsets count in it."""
     measure: str
+    """What each part's value is, or "" for spans that are not rated."""
     parts: list[Part]
     """By falling shade: the weakest first or, if `neutral`, those that lower the score most."""
     notes: dict[int, str]
@@ -39,10 +46,30 @@ class Explanation:
     """What a shade of 1 means, and one of -1."""
     neutral: bool = False
     """It is not known which end of the scale is weak, so both are shown alike."""
-    marks: str = "weakest words"
+    usual_types: Sequence[str] = ()
+    """The types of span that the training texts often have, in their usual order."""
+
+    @property
+    def of_spans(self) -> bool:
+        return any(part.kind for part in self.parts)
+
+    @property
+    def types(self) -> list[str]:
+        """The usual types of span, and then any others that the text has."""
+        own = sorted({part.kind for part in self.parts})
+        return list({loose(name): name for name in [*self.usual_types, *own]}.values())
+
+    @property
+    def missing(self) -> list[str]:
+        """The usual types of span that the text lacks."""
+        own = {loose(part.kind) for part in self.parts}
+        return [name for name in self.usual_types if loose(name) not in own]
 
     def highlights(self) -> list[tuple[str, list[Part]]]:
         """The few parts worth quoting, under their headings."""
+        if self.of_spans and not self.neutral:
+            weak = [part for part in self.parts[:3] if part.shade > 0]
+            return [("look at these first", weak)] if weak else []
         if not self.neutral:
             return [("", self.parts[:3])]
         ends = [p for p in self.parts[:3] if p.shade > 0], [p for p in self.parts[:-4:-1] if p.shade < 0]
@@ -54,15 +81,18 @@ class Explanation:
 
 
 class Scored(NamedTuple):
-    """Some rows of the input."""
+    """The output for some rows of the input."""
 
+    rows: Corpus
+    """A unit for each row of `table`."""
     table: pd.DataFrame
     explanations: list[Explanation]
 
     def about(self, explanation: Explanation) -> list[str]:
         """What the table says of a document as a whole: its warning, and the numbers of one that has a single row."""
         rows = self.table.iloc[list(explanation.notes)]
-        numbers = rows.select_dtypes("number").iloc[0].dropna().items() if len(rows) == 1 else []
+        whole = len(rows) == 1 and not explanation.of_spans
+        numbers = rows.select_dtypes("number").iloc[0].dropna().items() if whole else []
         words = rows.filter(regex="(^|_)rating$").select_dtypes(exclude="number").iloc[0].items()
         shown = [*(f"{k} {round(v, 2):g}" for k, v in numbers), *(f"{k} {v}" for k, v in words)]
         return [text for text in (", ".join(shown), rows["warning"].iloc[0]) if text]
@@ -77,7 +107,6 @@ class Model(Protocol):
     """What a task may ask of a scorer, in order to explain it."""
 
     target: Target
+    usual_types: Sequence[str]
 
     def values(self, corpus: Corpus) -> np.ndarray: ...
-
-    def by_word(self, corpus: Corpus, words: list[list[str]]) -> list[np.ndarray]: ...

@@ -15,6 +15,7 @@ from readability_lightning.core.model_spec import Fitted, ModelSpec
 from readability_lightning.core.settings import DataSettings, ModelSettings
 from readability_lightning.core.table import Table, loose
 from readability_lightning.core.targets import Target
+from readability_lightning.core.targets.base import Metrics
 from readability_lightning.core.tokenizer import Tokenizer
 
 
@@ -30,6 +31,12 @@ class Task(ABC):
     """The usual names for each `data.*_column` setting. They help to find a table's header."""
     submission_names: ClassVar[dict[str, str]] = {}
     """Kaggle's names for predicted columns, where they differ from ours."""
+    unit: ClassVar[str] = "row"
+    """What a user would call one unit."""
+    stored_columns: ClassVar[tuple[str, ...]] = ()
+    """The columns of `Corpus.units` that `conclude` needs. A run keeps them in folds.csv."""
+    rated_by: ClassVar[str | None] = None
+    """If this task finds spans, the task that can rate them in a chain."""
     summarises_tokens: ClassVar[bool] = False
     """Whether a stack also reads the predictions for each token, as `summarise_tokens` condenses them."""
     data_settings: ClassVar[type[DataSettings]] = DataSettings
@@ -59,8 +66,8 @@ class Task(ABC):
         """Those of a training's `READING` settings that apply to this new table."""
         return {}
 
-    def suits(self, corpus: Corpus) -> bool:
-        """Whether these rows, which this task could read, are meant for it. It decides if no task is named."""
+    def suits(self, corpus: Corpus, table: Table, settings: Any) -> bool:
+        """Whether the table, which this task read as `corpus`, is meant for it. It decides if no task is named."""
         return True
 
     def document_keys(self, table: Table, settings: Any) -> "pd.Series[str] | None":
@@ -105,6 +112,30 @@ class Task(ABC):
         """A stack's features for each row, from its parent's `values` (N, K) and `token_summaries` (N, S)."""
         return pd.DataFrame(values, columns=columns)
 
+    def answers(self, corpus: Corpus, target: Any, values: np.ndarray) -> tuple[Corpus, pd.DataFrame]:
+        """From predictions (N, K): the rows of the output, and their ids and results as users see them."""
+        table = target.table(values)
+        table.insert(0, self.id_column, corpus.units["id"].to_numpy())
+        return corpus, table
+
+    def submission(self, rows: Corpus, target: Any, table: pd.DataFrame) -> pd.DataFrame:
+        """The result of `answers` in Kaggle's layout."""
+        return table[[self.id_column, *target.columns]].rename(columns=self.submission_names)
+
+    def conclude(self, target: Any, rows: pd.DataFrame, values: np.ndarray) -> tuple[Target, Metrics]:
+        """From out-of-fold predictions (N, K) for these rows of folds.csv: the target with what `answers` must learn
+        from them, and the metrics that need whole documents.
+        """
+        return target, {}
+
+    def measure(self, corpus: Corpus, target: Any, values: np.ndarray, groups: np.ndarray) -> Metrics:
+        """What `evaluate` gives in place of the target's metrics, if those do not measure the `answers`."""
+        return {}
+
+    def counted(self, corpus: Corpus) -> np.ndarray:
+        """A mask of the units that count as rows in `evaluate`."""
+        return np.ones(len(corpus), dtype=bool)
+
     def read_texts(self, table: Table, settings: Any) -> list[tuple[str, str]]:
         """The documents alone, for masked-language modelling: each one cleaned, and as it was written."""
         corpus = self.read(table, settings, labelled=False)
@@ -115,5 +146,5 @@ class Task(ABC):
         raise UserError(f"The task {self.name} has no spans to tag. Use --objective tokens or spans.")
 
     def explain(self, corpus: Corpus, values: np.ndarray, model: Model, weak: str | None) -> list[Explanation]:
-        """One for each of `corpus.documents()`, given the model's `values` (N, K) and what the user calls `weak`."""
+        """One for each document of the rows of `answers`, given the `values` and what the user calls `weak`."""
         raise UserError(f"The task {self.name} has no explanations. Leave out --explain.")

@@ -47,6 +47,14 @@ class Tokenizer:
             encoded.append(ids if len(ids) else np.array([special.unknown], dtype=np.int32))
         return encoded
 
+    def paragraph_sign(self) -> list[int]:
+        """WordPiece and SentencePiece drop a line break, so another sign may have to stand for it."""
+        for sign in ("\n", "¶", "|", "#"):
+            ids = self.encode([sign])[0].tolist()
+            if self.special.unknown not in ids and sign in self.backend.decode(ids):
+                return list(ids)
+        return [self.special.unknown]
+
     def token_ends(self, text: str) -> np.ndarray:
         """(T,) the character at which each token of `encode` ends."""
         return np.concatenate([ends for _, ends in self._in_pieces(text)])

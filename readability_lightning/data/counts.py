@@ -41,10 +41,10 @@ VARIETY_WINDOW = 50
 """A word counts as fresh if it is not among this many before it."""
 
 
-def in_chunks(texts: Sequence[str]) -> Iterator[tuple[list[str], Tokens]]:
+def in_chunks(texts: Sequence[str], size: int = CHUNK) -> Iterator[tuple[list[str], Tokens]]:
     """The texts without their line wrapping, and their tokens."""
-    for start in range(0, len(texts), CHUNK):
-        chunk = [unwrapped(text) for text in texts[start : start + CHUNK]]
+    for start in range(0, len(texts), size):
+        chunk = [unwrapped(text) for text in texts[start : start + size]]
         yield chunk, Tokens.of(chunk)
 
 

@@ -71,7 +71,8 @@ def labelled_rows(task: Task, corpus: Corpus, learnt: Target | None = None) -> L
     broken = corpus.units[~corpus.usable]
     if len(broken):
         lines = [f"  line {row.Index}, id {some([row.id])}: {row.problem}" for row in broken[:5].itertuples()]
-        heading = f"{corpus.source}: {len(broken)} of {len(corpus)} rows cannot be trained on."
+        counted = f"{task.counted(corpus).sum()} {'rows' if task.unit == 'row' else 'texts'}"
+        heading = f"{corpus.source}: {len(broken)} of {counted} cannot be trained on."
         raise UserError("\n".join([heading, *lines, "Correct or remove them."]))
     ids = corpus.units["id"]
     require(

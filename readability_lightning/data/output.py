@@ -80,6 +80,7 @@ def _write_workbook(tables: Tables, file: IO[bytes]) -> None:
                     elif cell:
                         sheet.write_string(line, column, cell)
                 line += 1
+                require(line <= 1 + EXCEL_ROWS, f"A workbook holds {EXCEL_ROWS:,} rows, and there are more. Use .csv.")
 
 
 def table_writer(path: Path, rows: int) -> Callable[[Tables, IO[bytes]], None]:

@@ -17,42 +17,53 @@ from readability_lightning.scoring.scorer import Outputs, Scorer
 
 
 class Comparison:
-    """Compares exports with one run, on a corpus of usable rows."""
+    """Compares exports with one run, on a corpus of usable rows. Of a chain, the link that differs most counts."""
 
     def __init__(self, source: Scorer, corpus: Corpus) -> None:
-        self._source, self._corpus, self._has_trees = source, corpus, source.without_trees() is not source
-        self._expected = self._from_networks(source)
-
-    def _from_networks(self, scorer: Scorer) -> Outputs:
-        """With the summaries of the tokens' predictions, if trees read those."""
-        with_tokens = self._has_trees and scorer.task.summarises_tokens
-        return scorer.without_trees().by_fold(self._corpus, ["all"], with_tokens)[0]
+        self._links = list(map(_Link, source.links(), source.link_rows(corpus)))
 
     def before_trees(self, export: Run) -> ExportCheck:
         try:
-            actual = self._from_networks(scorer_of(export))
+            actual = list(map(_Link.from_networks, self._links, scorer_of(export).links()))
         except Exception as error:  # ONNX Runtime's share no base class
             if out_of_memory(error):
                 raise
             raise Failure(f"The exported network does not run: {first_line(error)}\nScore with the run.") from error
-        expected = self._expected
-        drifts = [_drift(a - b, expected.values) for a, b in zip(actual, expected, strict=True) if a.size]
-        words = [len(self._corpus.texts[document].split()) for document in self._corpus.documents()]
+        pairs = [(outputs, link.expected) for outputs, link in zip(actual, self._links, strict=True)]
+        drifts = [
+            _drift(a - b, theirs.values) for ours, theirs in pairs for a, b in zip(ours, theirs, strict=True) if a.size
+        ]
+        corpus = self._links[0].corpus
+        words = [len(corpus.texts[document].split()) for document in corpus.documents()]
         return ExportCheck(
-            rows=len(self._corpus),
+            rows=len(corpus),
             words=(min(words), max(words)),
             drift=float(np.max(drifts)),
-            largest=float(np.abs(actual.values - expected.values).max()),
+            largest=float(np.max([np.abs(ours.values - theirs.values).max() for ours, theirs in pairs])),
         )
 
     def after_trees(self, export: Run, before: ExportCheck) -> ExportCheck:
         """The difference in the final predictions, given the result of `before_trees`."""
-        if not self._has_trees:
+        if not any(link.has_trees for link in self._links):
             return before
-        expected = self._source.values(self._corpus)
-        differences = scorer_of(export).values(self._corpus) - expected
-        drift, largest = _drift(differences, expected), float(np.abs(differences).max())
-        return replace(before, drift=drift, largest=largest, network_drift=before.drift)
+        drifts, largest = [], []
+        for link, exported in zip(self._links, scorer_of(export).links(), strict=True):
+            expected = link.source.values(link.corpus)
+            differences = exported.values(link.corpus) - expected
+            drifts.append(_drift(differences, expected))
+            largest.append(float(np.abs(differences).max()))
+        return replace(before, drift=max(drifts), largest=max(largest), network_drift=before.drift)
+
+
+class _Link:
+    def __init__(self, source: Scorer, corpus: Corpus) -> None:
+        self.source, self.corpus, self.has_trees = source, corpus, source.without_trees() is not source
+        self.expected = self.from_networks(source)
+
+    def from_networks(self, scorer: Scorer) -> Outputs:
+        """With the summaries of the tokens' predictions, if trees read those."""
+        with_tokens = self.has_trees and scorer.task.summarises_tokens
+        return scorer.without_trees().by_fold(self.corpus, ["all"], with_tokens)[0]
 
 
 def _drift(differences: np.ndarray, expected: np.ndarray) -> float:

@@ -81,11 +81,12 @@ def _real_rows(source: Scorer, given: dict[str, Any]) -> tuple[Corpus, Corpus]:
 def _build(
     source: Scorer, out: Run, checked: Corpus, calibrating: Corpus, int8: bool, folds: Sequence[Fold]
 ) -> ExportCheck:
+    by_task = {link.task.name: rows for link, rows in zip(source.links(), source.link_rows(calibrating), strict=True)}
     networks, products, backbones = list(write_layout(source, out.path, folds)), [], []
     floats = [out.unfinished / str(number) / BACKBONE for number in range(len(networks))]
     with progress_bar("exporting", len(networks), "network", delay=3, leave=False) as bar:
-        for (load, folder), graph in zip(networks, floats, strict=True):
-            windows = _write_network(network := load(), source.task, calibrating, folder, graph)
+        for (load, folder, task), graph in zip(networks, floats, strict=True):
+            windows = _write_network(network := load(), task, by_task[task.name], folder, graph)
             backbones.append(_public_name(network.spec.settings.backbone))
             del network  # before the graph or the next network is loaded
             products.append(quantisation.calibrate(graph, windows) if int8 else {})
@@ -94,7 +95,7 @@ def _build(
     for share in (*SHARES, 0) if int8 else (0,):
         count = sum(
             quantisation.quantise(graph, calibrated, share, folder / BACKBONE)
-            for (_, folder), graph, calibrated in zip(networks, floats, products, strict=True)
+            for (_, folder, _), graph, calibrated in zip(networks, floats, products, strict=True)
         )
         check = comparison.before_trees(out)
         if check.drift <= (INT8_DRIFT if share else FLOAT_DRIFT):

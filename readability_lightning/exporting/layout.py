@@ -26,6 +26,7 @@ def manifest_of(scorer: Scorer) -> Manifest:
         training_mean=source.training_mean,
         profile=source.profile,
         essays=source.essays,
+        usual_types=source.usual_types,
     )
 
 

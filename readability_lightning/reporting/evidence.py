@@ -17,6 +17,7 @@ HEADINGS = {
     "prmse": "PRMSE",
     "log_loss": "log loss",
     "accuracy": "accuracy",
+    "f1": "F1",
 }
 DEFINITIONS = {
     "QWK": "QWK is the quadratic weighted kappa of the ratings.",
@@ -30,6 +31,15 @@ SCORERS = {"model": None, "second rater": "human", "length alone": "length_only"
 """Each is set against the human ratings. The values are their keys in the result."""
 MOST_LEVELS = 15
 """A larger confusion matrix cannot be read as a table."""
+CHAIN = {
+    "found": "share found",
+    "found_and_right": "share found and rightly rated",
+    "accuracy_on_found": "accuracy, on the spans as found",
+    "accuracy_on_true": "accuracy, on the true spans",
+    "log_loss_on_found": "log loss, on the spans as found",
+    "log_loss_on_true": "log loss, on the true spans",
+    "log_loss_lost": "log loss that finding the spans costs",
+}
 LEFT_OUT = {
     "trained_on": "that the model trained on, or near-duplicates of those",
     "validated_on": "that validated the model",
@@ -53,6 +63,10 @@ def left_out(result: Mapping[str, Any]) -> str:
 
 
 def tables(result: Mapping[str, Any], intervals: bool) -> Iterator[Block]:
+    if result.get("types"):
+        yield spans_by_type(result, intervals)
+    if "ratings" in result:
+        yield _ratings(result["ratings"], intervals)
     if "targets" in result:
         pairs = [
             " with ".join(map(repr, own["columns"])) for own in result.get("human", {}).get("targets", {}).values()
@@ -70,6 +84,24 @@ def tables(result: Mapping[str, Any], intervals: bool) -> Iterator[Block]:
         small = any(row["subgroup"].endswith(" *") for row in rows)
         note = f"* Fewer than {SMALL_GROUP} rows: chance alone can raise a flag or hide a bias." if small else ""
         yield Block(f"By {column}", _aligned(rows), note=note)
+
+
+def spans_by_type(result: Mapping[str, Any], intervals: bool) -> Block:
+    rows = [
+        {"type": name, "F1": _figure(own, "f1", intervals), **{key: own[key] for key in ("matched", "missed", "false")}}
+        for name, own in result["types"].items()
+    ]
+    rows.append({"type": "(mean)", "F1": _figure(result, "f1", intervals)})
+    note = "A found span matches a true one of its type if they share half the words of each. Any other is false."
+    return Block("Spans found", _aligned(rows), note=note)
+
+
+def _ratings(found: Mapping[str, Any], intervals: bool) -> Block:
+    rows = [{"figure": title, "value": _figure(found, name, intervals)} for name, title in CHAIN.items()]
+    note = (
+        f"The shares are of {found['true_spans']:,} rated true spans. The other figures are on those that were found."
+    )
+    return Block("Found and rated", rows, note=note)
 
 
 def confusions(result: Mapping[str, Any]) -> Iterator[Block]:

@@ -13,28 +13,26 @@ from readability_lightning.reporting.pages import render
 class Stretch(NamedTuple):
     text: str
     part: Part | None
+    first: bool
+    """Whether it is the first of its part."""
     rank: int
-    """The part's in its list of highlights, from 1, on its first stretch; else 0."""
-    marked: bool
+    """The part's in its list of highlights, from 1; else 0."""
 
 
 def stretches(explanation: Explanation) -> list[Stretch]:
-    """The whole text, cut wherever its look changes. Where parts overlap, the earlier in rank shows."""
-    owner, marked = np.full(len(explanation.text), -1), np.zeros(len(explanation.text), dtype=bool)
-    for index, part in reversed(list(enumerate(explanation.parts))):
+    """The whole text, cut wherever its look changes. Where parts overlap, the shorter one shows."""
+    owner, parts = np.full(len(explanation.text), -1), [*explanation.parts, None]
+    for index, part in sorted(enumerate(explanation.parts), key=lambda pair: pair[1].start - pair[1].end):
         owner[part.start : part.end] = index
-        for start, end in part.words:
-            marked[start:end] = True
-    cuts = [0, *(1 + np.flatnonzero(np.diff(owner) | np.diff(marked))), len(owner)]
-    parts = [*explanation.parts, None]
-    ranks = {part[:2]: rank for _, listed in explanation.highlights() for rank, part in enumerate(listed, 1)}
-
-    def stretch(start: int, end: int) -> Stretch:
-        part = parts[owner[start]]
-        rank = ranks.get(part[:2], 0) if part and part.start == start else 0
-        return Stretch(explanation.text[start:end], part, rank, marked[start])
-
-    return [stretch(start, end) for start, end in pairwise(cuts)]
+    cuts = [0, *(1 + np.flatnonzero(np.diff(owner))), len(owner)]
+    ranks = {part: rank for _, listed in explanation.highlights() for rank, part in enumerate(listed, 1)}
+    firsts = set(np.unique(owner, return_index=True)[1].tolist())
+    return [
+        Stretch(
+            explanation.text[start:end], (own := parts[owner[start]]), start in firsts, ranks.get(own, 0) if own else 0
+        )
+        for start, end in pairwise(cuts)
+    ]
 
 
 def write_page(model: str, notes: list[str], chunks: Iterable[Scored], file: IO[bytes]) -> None:

@@ -59,10 +59,11 @@ def write_report(subjects: Sequence[Subject], file: IO[bytes]) -> None:
 
 
 def _sections(subject: Subject) -> Iterator[tuple[str, list[Block]]]:
-    yield subject.name, [about(subject.run, subject.columns)]
+    spans = [evidence.spans_by_type(metrics, intervals=True)] if (metrics := subject.run.metrics).get("types") else []
+    yield subject.name, [about(subject.run, subject.columns), *spans]
     for rows, result in subject.evidence.items():
         blocks = list(evidence.tables(result, intervals=True))
-        if "baseline" in result:
+        if "left_out" in result:
             blocks.insert(0, _on_new_rows(subject, result))
         used = {name for block in blocks for name in block.rows[0]}
         notes = [text for name, text in evidence.DEFINITIONS.items() if name in used]
@@ -72,7 +73,7 @@ def _sections(subject: Subject) -> Iterator[tuple[str, list[Block]]]:
 
 
 def _on_new_rows(subject: Subject, result: dict[str, Any]) -> Block:
-    name, reasons = subject.target.metric, evidence.left_out(result)
+    name, reasons = next(iter(result)), evidence.left_out(result)
     row = {
         "rows": result["rows"],
         name: result[name],
@@ -81,7 +82,9 @@ def _on_new_rows(subject: Subject, result: dict[str, Any]) -> Block:
     note = f"Left out: {reasons}." if reasons else ""
     if result["validated_on"]:
         note += " These rows are not new: they validated the model."
-    return Block("Score", [row | {"guessing the mean": result["baseline"]}], note=note)
+    return Block(
+        "Score", [row | ({"guessing the mean": result["baseline"]} if "baseline" in result else {})], note=note
+    )
 
 
 def _overview(subjects: Sequence[Subject]) -> Iterator[Block]:

@@ -7,7 +7,7 @@ import shutil
 import stat
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
@@ -97,6 +97,13 @@ def write_json(path: Path, content: object) -> None:
 def write_csv(path: Path, frame: pd.DataFrame) -> None:
     with replacing(path) as draft, draft.open("wb") as file:
         write_delimited([frame], file)
+
+
+def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
+    from safetensors.numpy import save_file
+
+    with replacing(path) as draft:
+        save_file({name: np.ascontiguousarray(array) for name, array in arrays.items()}, draft)
 
 
 def write_values(path: Path, ids: np.ndarray, values: np.ndarray, columns: list[str]) -> None:

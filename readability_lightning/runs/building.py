@@ -10,12 +10,12 @@ from importlib.metadata import version
 import numpy as np
 import pandas as pd
 import yaml
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file
 
 from readability_lightning.core.task import Task
 from readability_lightning.data.duplicates import DuplicateIndex
 from readability_lightning.data.folds import Fold
-from readability_lightning.runs.atomic import replacing, sync_folder, write_csv, write_json, write_text, write_values
+from readability_lightning.runs.atomic import sync_folder, write_arrays, write_csv, write_json, write_text, write_values
 from readability_lightning.runs.claim import check_same, check_usable, run_lock, working_on
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.indexes import save_indexes
@@ -64,9 +64,7 @@ class Work:
         """Compute and save arrays, or load those that an earlier attempt saved. They stay until the run is sealed."""
         path = self.run.unfinished / f"{name}.safetensors"
         if not path.exists():
-            arrays = {key: np.ascontiguousarray(array) for key, array in compute().items()}
-            with replacing(path) as draft:
-                save_file(arrays, draft)
+            write_arrays(path, compute())
         return load_file(path)
 
     def drop_pending(self) -> None:

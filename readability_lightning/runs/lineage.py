@@ -80,11 +80,16 @@ def inherited_indexes(parents: Sequence[Run]) -> list[DuplicateIndex]:
 def embed(run: Run, parents: Sequence[Run]) -> None:
     """Copy the parents in. Links would save space, but would let a change to a parent change this run."""
     for index, parent in enumerate(parents):
-        if not (folder := run.path / "parents" / str(index)).exists():
-            with replacing(folder) as draft:
-                for name in [*parent.manifest.checksums, parent.manifest_file.name]:
-                    (draft / name).parent.mkdir(parents=True, exist_ok=True)
-                    shutil.copyfile(parent.path / name, draft / name)
+        copy_run(parent, run.path / "parents" / str(index))
+
+
+def copy_run(run: Run, folder: Path) -> None:
+    """Its content, unless the folder is there already."""
+    if not folder.exists():
+        with replacing(folder) as draft:
+            for name in [*run.manifest.checksums, run.manifest_file.name]:
+                (draft / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(run.path / name, draft / name)
 
 
 def with_copies(run: Run) -> list[Run]:

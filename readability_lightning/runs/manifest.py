@@ -68,6 +68,8 @@ class Manifest:
     profile: Profile = NO_PROFILE
     essays: bool = False
     """Whether the training texts' lengths bear on their labels, so that a long text is read whole."""
+    usual_types: list[str] = field(default_factory=list)
+    """The types of span that many training texts have, in their usual order."""
     unlabelled: list[str] = field(default_factory=list)
     """Ids of the rows that were left out for want of a label."""
     textless: list[str] = field(default_factory=list)

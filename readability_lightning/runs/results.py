@@ -10,17 +10,19 @@ import pandas as pd
 from readability_lightning.core import bootstrap
 from readability_lightning.core.profile import Profile
 from readability_lightning.core.resampling import interval
+from readability_lightning.core.task import Task
 from readability_lightning.data.folds import training_rows
-from readability_lightning.data.labelled import Labelled
+from readability_lightning.data.spans.explaining import usual_types
 from readability_lightning.data.structure import length_matters
 from readability_lightning.runs.atomic import write_csv, write_json
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.manifest import Manifest
 from readability_lightning.runs.out_of_fold import gain_over
 from readability_lightning.runs.stored import read_json, read_rows
+from readability_lightning.runs.training_data import TrainingData
 
 
-def conclude_folds(run: Run, data: Labelled, against: Mapping[str, Run], manifest: Manifest) -> Manifest | None:
+def conclude_folds(run: Run, data: TrainingData, against: Mapping[str, Run], manifest: Manifest) -> Manifest | None:
     """Gather the folds' predictions into the run's results, and complete its manifest. None if a fold is pending."""
     if run.pending():
         return None
@@ -34,13 +36,14 @@ def conclude_folds(run: Run, data: Labelled, against: Mapping[str, Run], manifes
         manifest,
         target=data.target.with_training(true).with_lengths(true, corpus.lengths()),
         essays=length_matters(corpus, true),
+        usual_types=usual_types(corpus),
         training_mean=guess(true),
         fold_means={str(k): guess(data.true[training_rows(folds, k)]) for k in run.numbered_folds},
         profile=Profile.learn([corpus.texts[document] for document in documents], groups.tolist()),
         unlabelled=data.unlabelled,
         textless=data.textless,
     )
-    return write_results(run, manifest, data.true, kept, last, against)
+    return write_results(run, data.task, manifest, data.true, kept, last, against)
 
 
 def _from_folds(run: Run, which: str, shape: tuple[int, ...]) -> np.ndarray:
@@ -56,6 +59,7 @@ def _from_folds(run: Run, which: str, shape: tuple[int, ...]) -> np.ndarray:
 
 def write_results(
     run: Run,
+    task: Task,
     manifest: Manifest,
     true: np.ndarray,
     kept: np.ndarray,
@@ -66,6 +70,7 @@ def write_results(
 
     Args:
         run: The folder, which has its folds.csv.
+        task: The run's.
         manifest: It has the target and the training means.
         true: (N, K) the labels of the rows of folds.csv.
         kept: (N, K) their out-of-fold predictions, or NaN.
@@ -100,8 +105,10 @@ def write_results(
     def record(fold: int) -> dict[str, Any]:
         return read_json(run.fold(fold).record) if run.fold(fold).finished else {}
 
-    metrics = measure(scored)
+    metrics, learnt = measure(scored), target
     if scored.any():
+        learnt, of_documents = task.conclude(target, table[scored], kept[scored])
+        metrics |= of_documents
         # As in `evaluate`, the baseline guesses the mean of the rows that the model trained on.
         guessed = np.array([manifest.baseline(k) for k in folds[scored].tolist()])
         metrics["interval_95"] = interval(bootstrap.resampled(target, true[scored], kept[scored], groups))
@@ -116,4 +123,4 @@ def write_results(
         if (result := gain_over(target, table, true, kept, other))
     ]
     write_json(run.path / "metrics.json", metrics)
-    return replace(manifest, target=target.with_errors(true[scored], kept[scored], groups))
+    return replace(manifest, target=learnt.with_errors(true[scored], kept[scored], groups))

@@ -111,7 +111,8 @@ class TrainingData(Labelled):
         table = pd.DataFrame({self.task.id_column: self.ids, "fold": self.folds, "text_hash": self.corpus.text_hashes})
         if any(self.kinds):
             table["type"] = self.corpus.kinds
-        return table.assign(group=self.split.groups)
+        own = {name: self.corpus.units[name].to_numpy() for name in self.task.stored_columns}
+        return table.assign(group=self.split.groups, **own)
 
 
 def reread(task: Task, run: Run, settings: DataSettings) -> Labelled:

@@ -80,7 +80,7 @@ def assess(
 ) -> dict[str, Any]:
     """`true`, `predicted` and the ratings `rated` are (N, K). The corpus has kept the columns that are `asked` for."""
     everyone, scales = Sample.of(groups), scales_of(target)
-    subgroups = {column: _subgroups(corpus, column) for column in asked.by}
+    subgroups = {column: subgroups_in(corpus, column) for column in asked.by}
     raters = read_raters(target, corpus, true, asked)
     names = target.columns if len(scales) > 1 else [str(corpus.labels.columns[0])]
     traits = {
@@ -126,10 +126,10 @@ def check_breakdown(target: Target, corpus: Corpus, asked: Breakdown) -> None:
     """Refuse bad labels, raters and subgroups before any text is scored."""
     read_raters(target, corpus, target.parse(corpus), asked)
     for column in asked.by:
-        _subgroups(corpus, column)
+        subgroups_in(corpus, column)
 
 
-def _subgroups(corpus: Corpus, column: str) -> dict[str, np.ndarray]:
+def subgroups_in(corpus: Corpus, column: str) -> dict[str, np.ndarray]:
     """A mask of each one's rows. Case and spacing make no difference."""
     assert corpus.kept is not None
     written = corpus.kept[column].str.strip().replace("", "(blank)")

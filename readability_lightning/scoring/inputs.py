@@ -92,7 +92,7 @@ def with_kept(corpus: Corpus, table: Table, names: Sequence[str]) -> Corpus:
     if not names:
         return corpus
     kept = table.columns(names)
-    return replace(corpus, kept=kept if len(kept) == len(corpus) else kept.loc[corpus.units.index])
+    return replace(corpus, kept=kept if kept.index.equals(corpus.units.index) else kept.loc[corpus.units.index])
 
 
 class Chunks:

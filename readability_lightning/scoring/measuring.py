@@ -16,7 +16,7 @@ from readability_lightning.data.labels import check_missing_codes
 from readability_lightning.data.linking import find_groups
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.indexes import resembling_rows
-from readability_lightning.scoring.evidence import assess, check_breakdown
+from readability_lightning.scoring.evidence import SMALL_GROUP, assess, check_breakdown, subgroups_in
 from readability_lightning.scoring.raters import Breakdown
 from readability_lightning.scoring.scorer import Scorer
 
@@ -31,7 +31,7 @@ def measure_unseen(scorer: Scorer, corpus: Corpus, predict: Predict, asked: Brea
 
     Validation rows are measured only if there are no others, and are then counted as `validated_on`.
     """
-    run, labelled = scorer.run, corpus.labelled
+    run, labelled, counted = scorer.run, corpus.labelled, scorer.task.counted(corpus)
     check_missing_codes(corpus)
     check_breakdown(scorer.target, corpus.take(labelled), asked or Breakdown())
     if corpus.objection:
@@ -39,20 +39,21 @@ def measure_unseen(scorer: Scorer, corpus: Corpus, predict: Predict, asked: Brea
     trained, validated = _seen_rows(run, corpus)
     require(
         (labelled & ~trained).any(),
-        f"{corpus.source} has no labelled row that the model did not train on ({(labelled & trained).sum()} that it "
-        "did, counting near-duplicates).\nUse other rows, train with --data.holdout, or read the out-of-fold score in "
-        f"{run.path / 'metrics.json'}.",
+        f"{corpus.source} has no labelled row that the model did not train on ({(labelled & trained & counted).sum()} "
+        "that it did, counting near-duplicates).\nUse other rows, train with --data.holdout, or read the out-of-fold "
+        f"score in {run.path / 'metrics.json'}.",
     )
     seen = trained | validated if (labelled & ~trained & ~validated).any() else trained
-    result, measured = _measure(scorer, corpus.take(~seen), predict, asked)
+    measured = np.zeros(len(corpus), dtype=bool)
+    result, measured[~seen] = _measure(scorer, corpus.take(~seen), predict, asked)
     left_out = {
         "unlabelled": ~labelled,
         "trained_on": labelled & trained,
         "validated_on": labelled & seen & ~trained,
-        "unscorable": labelled[~seen] & ~measured,
+        "unscorable": labelled & ~seen & ~measured,
     }
-    counts = {reason: int(rows.sum()) for reason, rows in left_out.items()}
-    return result | {"validated_on": int(validated[~seen][measured].sum()), "left_out": counts}
+    counts = {reason: int((rows & counted).sum()) for reason, rows in left_out.items()}
+    return result | {"validated_on": int((validated & measured & counted).sum()), "left_out": counts}
 
 
 def measure_validation(scorer: Scorer, corpus: Corpus, predict: Predict, fold: Fold) -> dict[str, Any]:
@@ -86,6 +87,8 @@ def _measure(
     measured = corpus.labelled & ~np.isnan(predicted[:, 0])
     corpus, predicted = corpus.take(measured), predicted[measured]
     true, groups = target.parse(corpus), find_groups(corpus).linked
+    if result := scorer.measure(corpus, predicted, groups):
+        return result | _of_documents(scorer, corpus, predicted, groups, result, asked or Breakdown()), measured
     result = {
         **target.metrics(true, predicted, corpus.kinds),
         **assess(target, corpus, true, predicted, target.ratings(predicted), groups, asked or Breakdown()),
@@ -94,3 +97,18 @@ def _measure(
         "rows": len(corpus),
     }
     return result, measured
+
+
+def _of_documents(
+    scorer: Scorer, corpus: Corpus, predicted: np.ndarray, groups: np.ndarray, own: dict[str, Any], asked: Breakdown
+) -> dict[str, Any]:
+    """The rest of a result for a task that has its `own` metrics, of which the first is the headline."""
+    task, counted = scorer.task, scorer.task.counted(corpus)
+
+    def among(rows: np.ndarray) -> dict[str, Any]:
+        size = int(counted[rows].sum())
+        found = task.measure(corpus.take(rows), scorer.target, predicted[rows], groups[rows])
+        return found | {"rows": size, "small": size < SMALL_GROUP}
+
+    by = {column: {name: among(rows) for name, rows in subgroups_in(corpus, column).items()} for column in asked.by}
+    return {"interval_95": own[f"{next(iter(own))}_95"], "rows": int(counted.sum())} | ({"by": by} if by else {})

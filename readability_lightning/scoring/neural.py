@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
 import numpy as np
-from rapidfuzz.distance import Indel
 
 from readability_lightning.core.corpus import Corpus, Result
 from readability_lightning.core.model_spec import BaseSpec
@@ -62,7 +61,7 @@ class NeuralScorer(Scorer):
 
     def export(self, folder: Path, folds: Sequence[Fold]) -> Iterator[NetworkToExport]:
         for source, fold in {self.folder(fold): fold for fold in [*self.folds, *folds]}.items():
-            yield NetworkToExport(partial(self.network, fold), folder / source.relative_to(self.run.path))
+            yield NetworkToExport(partial(self.network, fold), folder / source.relative_to(self.run.path), self.task)
 
     def import_libraries(self) -> None:
         import_module(self._backend.library)
@@ -85,26 +84,9 @@ class NeuralScorer(Scorer):
         return [Outputs.mixed([outputs[model] for model in averaged]) for averaged in models]
 
     def predict_tokens(self, source: Source, **data: Any) -> list[np.ndarray]:
-        return self._by_token(self._screened(source, data))
-
-    def _by_token(self, corpus: Corpus) -> list[np.ndarray]:
+        corpus = self._screened(source, data)
         sums: dict[int, np.ndarray] = {}
         for _, result in self._results(corpus, self.folds, detail=True):
             for row, sequence in zip(result.rows, np.split(result.sequences, result.sizes.cumsum()[:-1]), strict=True):
                 sums[row] = sums.get(row, 0) + sequence / len(self.folds)
         return [sums.get(row, np.empty((0, len(self.target.columns)))) for row in range(len(corpus))]
-
-    def by_word(self, corpus: Corpus, words: list[list[str]]) -> list[np.ndarray]:
-        values, by_token = [np.empty(0)] * len(corpus), self._by_token(corpus)
-        for example in self.task.encode(corpus, self.spec):
-            for row, (start, end) in zip(example.rows, example.ranges["text"], strict=True):
-                # A unit's tokens may include markers and paragraph signs, so its words are aligned to them.
-                spelt = self.spec.tokenizer.encode([f" {word}" for word in words[row]])
-                owner = np.repeat(np.arange(len(spelt)), list(map(len, spelt)))
-                steps = Indel.opcodes(np.concatenate(spelt).tolist(), example.tokens[start:end].tolist())
-                sums, counts = np.zeros((len(spelt), by_token[row].shape[1])), np.zeros((len(spelt), 1))
-                for a, b, size in (block for block in steps.as_matching_blocks() if block.size):
-                    np.add.at(sums, owner[a : a + size], by_token[row][b : b + size])
-                    np.add.at(counts, owner[a : a + size], 1)
-                values[row] = np.where(counts > 0, sums / counts.clip(1), by_token[row].mean(0))
-        return values

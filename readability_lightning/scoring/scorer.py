@@ -13,8 +13,10 @@ import pandas as pd
 
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import UserError, some
-from readability_lightning.core.explanation import Explanation
+from readability_lightning.core.explanation import Explanation, Scored
 from readability_lightning.core.settings import DataSettings
+from readability_lightning.core.targets.base import Metrics
+from readability_lightning.core.task import Task
 from readability_lightning.data.folds import Fold
 from readability_lightning.data.tables import Source, locate
 from readability_lightning.learners.weights import mix
@@ -41,6 +43,7 @@ class NetworkToExport(NamedTuple):
     """Gives the torch network. Networks are loaded one at a time, since all may not fit in memory."""
     folder: Path
     """Where in the export its ONNX graphs go."""
+    task: Task
 
 
 class Scorer(ABC):
@@ -53,19 +56,22 @@ class Scorer(ABC):
         """`parents` score the runs that this one holds copies of."""
         self.run, self.parents, manifest = run, parents, run.manifest
         self.task, self.target, self.profile = get_task(manifest.task), run.target, manifest.profile
+        self.usual_types: Sequence[str] = manifest.usual_types
 
     def predict(self, source: Source, **data: Any) -> pd.DataFrame:
         """One row for each input row, in order. One that cannot be scored has empty values and a `problem`.
 
-        The result has the index of a DataFrame or Series.
+        A model that finds spans gives a row for each span. The result has the index of a DataFrame or Series.
 
         Args:
             source: A list of texts or of records, a DataFrame, or a file's path.
             data: `data.*` settings, such as `text_column`.
         """
         corpus = self._screened(source, data)
-        table = self.table(corpus, self.values(corpus))
-        return table.set_axis(source.index) if isinstance(source, pd.DataFrame | pd.Series) else table
+        rows, table, _ = self.scored(corpus, self.values(corpus))
+        if isinstance(source, pd.DataFrame | pd.Series):
+            return table.set_axis(source.index.take(rows.units.index.to_numpy(int) - 1))  # lines count from 1
+        return table
 
     def predict_tokens(self, source: Source, **data: Any) -> list[np.ndarray]:
         """For each input row, (tokens, K): the output layer applied to each of its tokens.
@@ -78,7 +84,7 @@ class Scorer(ABC):
     def explain(self, source: Source, weak: str | None = None, **data: Any) -> list[Explanation]:
         """For each document, its sentences or spans, ranked. `weak` is as for `score`."""
         corpus = self._screened(source, data)
-        return self.task.explain(corpus, self.values(corpus), self, weak)
+        return self.scored(corpus, self.values(corpus), True, weak).explanations
 
     def _screened(self, source: Source, data: dict[str, Any]) -> Corpus:
         if isinstance(source, str) and source != "-" and not os.path.exists(locate(source)):  # noqa: PTH110 (never raises)
@@ -103,15 +109,21 @@ class Scorer(ABC):
     def learnt_nothing(self) -> str:
         return self.run.learnt_nothing
 
-    def table(self, corpus: Corpus, values: np.ndarray) -> pd.DataFrame:
+    def scored(self, corpus: Corpus, values: np.ndarray, explain: bool = False, weak: str | None = None) -> Scored:
         """Predictions (N, K) as users see them, with ids, problems and warnings."""
-        table = self.target.table(values)
-        table.insert(0, self.task.id_column, corpus.units["id"].to_numpy())
-        warnings = np.full(len(corpus), "", dtype=object)
-        for document, rows in corpus.documents().items():
-            reasons = [self.learnt_nothing, self.profile.warning(corpus.texts[document])]
-            warnings[rows] = "; ".join(filter(None, reasons))
-        return table.assign(problem=corpus.units["problem"].to_numpy(), warning=warnings)
+        rows, table = self.task.answers(corpus, self.target, values)
+        return Scored(rows, self._noted(rows, table), self.task.explain(rows, values, self, weak) if explain else [])
+
+    def _noted(self, rows: Corpus, table: pd.DataFrame) -> pd.DataFrame:
+        warnings = np.full(len(rows), "", dtype=object)
+        for document, own in rows.documents().items():
+            reasons = [self.learnt_nothing, self.profile.warning(rows.texts[document])]
+            warnings[own] = "; ".join(filter(None, reasons))
+        return table.assign(problem=rows.units["problem"].to_numpy(), warning=warnings)
+
+    def measure(self, corpus: Corpus, values: np.ndarray, groups: np.ndarray) -> Metrics:
+        """As `Task.measure`."""
+        return self.task.measure(corpus, self.target, values, groups)
 
     def values(self, corpus: Corpus, fold: Fold = "all") -> np.ndarray:
         """(N, K) for a screened corpus, from one fold's model or the whole run. NaN in rows with a problem.
@@ -154,6 +166,14 @@ class Scorer(ABC):
         """The folds that the parents must answer for, so that this run can answer for `all` and for `folds`."""
         return folds
 
+    def links(self) -> Sequence["Scorer"]:
+        """The models that a text passes through, one after another. An export is checked on each."""
+        return [self]
+
+    def link_rows(self, corpus: Corpus) -> list[Corpus]:
+        """The usable rows that each of `links` gets for these documents."""
+        return [corpus]
+
     def without_trees(self) -> "Scorer":
         """This scorer without any trees that read networks' outputs. An export is checked on the rest."""
         return self
@@ -168,10 +188,6 @@ class Scorer(ABC):
         for parent in self.parents:
             corpus = parent.screen(corpus)
         return corpus
-
-    def by_word(self, corpus: Corpus, words: list[list[str]]) -> list[np.ndarray]:
-        """For each row of a usable corpus, (words, K): a prediction for each of its `words`, to explain the row's."""
-        raise UserError(f"A {self.run.kind} cannot rate single words. Leave out --explain.")
 
     def out_of_fold_with_tokens(self, corpus: Corpus, fold: Fold) -> Outputs:
         """A stack's inputs, with token summaries, for the rows that this fold validated."""

@@ -15,6 +15,8 @@ from readability_lightning.core.recipe import Recipe
 from readability_lightning.data.pool import clean_pool
 from readability_lightning.data.tables import PathLike, Source
 from readability_lightning.kinds.auto.training import train
+from readability_lightning.kinds.chain.growing import Link, grow, member, rater_data
+from readability_lightning.runs.claim import ELSEWHERE
 from readability_lightning.runs.dataframes import saved_frames
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.training_data import TrainingData
@@ -53,7 +55,7 @@ def auto(
         data: The labelled table: a path or a DataFrame.
         out: The folder to write or add to. It can score from the first member on.
         time: Such as 90s, 30m or 2h.
-        task: By default, the task whose columns the table has.
+        task: By default, the task whose columns the table has. For rated spans, `segmentation` builds a chain.
         pool: Unlabelled documents, for pseudo labels and pre-training.
         overrides: Settings by dotted name, for every member.
     """
@@ -76,13 +78,30 @@ def command(request: Request) -> Run:
 
 def spend(request: Request, parsed_with: type[Options], base: Recipe, options: AutoOptions, deadline: float) -> Run:
     """Train until the deadline. `base` is the recipe of the request, which has passed through `as_overrides`."""
-    candidates = read_candidates(options.candidates, request, base, parsed_with)
-    data, pool = TrainingData.for_recipe(base, options.run), None
+    out, candidates = options.run, read_candidates(options.candidates, request, base, parsed_with)
+    chained = member(out, "segmenter")
+    data, pool = TrainingData.for_recipe(base, chained if chained.started else out), None
     if options.pool:
         pool = clean_pool(
             read_like(base.task, base.data, options.pool, options.pool_data, False, "pool_data"), data.corpus
         )
-    return train(base, candidates, data, pool, options.run, deadline, _given(request, base))
+    if not _has_ratings(base, data):
+        require(not chained.started, f"{out.path} holds a chain, but this table has no ratings. {ELSEWHERE}")
+        return train(base, candidates, data, pool, out, deadline, _given(request, base))
+    for_rater = request.for_task(str(base.task.rated_by))
+    rater = for_rater.parse(parsed_with)[0].starting_from(None)
+    rater_candidates = read_candidates(options.candidates, for_rater, rater, parsed_with)
+    links = (
+        Link(base, candidates, data, pool, chained),
+        Link(rater, rater_candidates, rater_data(rater, data), None, member(out, "rater")),
+    )
+    return grow(*links, out, deadline, _given(request, base))
+
+
+def _has_ratings(recipe: Recipe, data: TrainingData) -> bool:
+    """Whether the spans that this task learns to find have ratings too, or the user named a column of them."""
+    marked = data.corpus.marked
+    return marked is not None and bool(recipe.data.target_column or (marked.labels.size and marked.labelled.any()))
 
 
 def as_overrides(request: Request) -> Request:

@@ -57,6 +57,7 @@ def compare(runs: Sequence[PathLike], *, data: dict[str, Any] | None = None) -> 
                 "kind": opened[at].kind,
                 target.metric: scores[at],
                 "interval_95": interval(bootstrap.resampled(target, true, predicted[at], groups)),
+                **{name: value for name, value in opened[at].metrics.items() if name == "f1"},
                 "behind_best": behind,
                 "behind_best_95": bounds,
                 "training_seconds": opened[at].manifest.total_seconds,

@@ -33,7 +33,7 @@ def inspect(file: Source, *, task: str | None = None, data: dict[str, Any] | Non
     require(fitting, f"Not all of {some(given)} apply here. These do: {some(sorted(allowed[tasks[0].name]), 30)}.")
     table = read_table(file, set().union(*(candidate.known_names(given) for candidate in fitting)))
     chosen, settings, corpus = first_that_reads(fitting, table, given)
-    found: dict[str, Any] = {"file": table.name, "task": chosen.name, "rows": len(corpus)}
+    found: dict[str, Any] = {"file": table.name, "task": chosen.name, "rows": len(corpus), "unit": chosen.unit}
     try:
         corpus = chosen.read(table, settings, labelled=True)
     except UserError as error:

@@ -44,7 +44,7 @@ def command(request: Request) -> dict[str, Any] | pd.DataFrame | None:
     if name == "predict":
         corpus = scorer.screen(corpus)
         require(corpus.usable.any(), f"{corpus.source} has no row that can be scored.")
-        result = scorer.table(corpus, predict(corpus))
+        result = scorer.scored(corpus, predict(corpus)).table
     elif name == "test":
         result = measure_unseen(scorer, corpus, predict) | {"fold": fold}
     else:

@@ -37,7 +37,7 @@ def score(
     device: str | None = None,
     precision: str | None = None,
 ) -> pd.DataFrame:
-    """Score new texts: one row for each input row, in order.
+    """Score new texts: one row for each input row, in order, or for each span that is found.
 
     Args:
         model: A finished run or an export.
@@ -45,7 +45,7 @@ def score(
         out: The file to write, in place of standard output: .csv, .tsv, .xlsx, .jsonl, .parquet, or .html to explain.
         keep: A column of the input to copy into the output. It may be repeated.
         submission: Write exactly Kaggle's columns.
-        explain: Show the sentences that move the score most, or the weakest spans and words.
+        explain: Show the sentences that move the score most, or the weakest spans.
         weak: For explanations: the class, or the end of the scale (low or high), that means weak or hard.
         data: How to read the inputs, such as --data.text_column body.
         device: A torch device such as cpu or cuda:1. By default, a GPU if there is one.
@@ -98,38 +98,40 @@ class Scoring:
             check_output(self.out, [run], [*inputs, *(given.get(key) for key in task.data_settings.PATHS)])
         self._inputs = [Chunks(task, self.scorer.data_settings, source, given, listed(keep)) for source in inputs]
         self.rows = sum(sum(chunks.sizes) for chunks in self._inputs)
+        self.written = 0
+        """The rows of the output so far."""
         self._write_tables = self.out and table_writer(self.out, self.rows)
 
     def __iter__(self) -> Iterator[Scored]:
-        counts = {"problem": 0, "warning": 0}
+        counts, scored = {"problem": 0, "warning": 0}, 0
         firsts: dict[str, str] = {}
         one_chunk = sum(len(chunks.sizes) for chunks in self._inputs) == 1  # then the scorer's own bar is enough
         with progress_bar("rows", self.rows, "row", delay=3, leave=False, disable=one_chunk) as bar:
-            for corpus in (corpus for chunks in self._inputs for corpus in chunks):
-                table, explanations = self._score(self.scorer.screen(corpus))
+            for corpus, size in (pair for chunks in self._inputs for pair in zip(chunks, chunks.sizes, strict=True)):
+                rows, table, explanations = self._score(self.scorer.screen(corpus))
+                scored += len(table)
                 for column in counts:
                     if len(noted := table[~table[column].isin(["", self.scorer.learnt_nothing])]):
                         counts[column] += len(noted)
                         firsts.setdefault(column, f"{some(noted.iloc[:1, 0])}: {noted[column].iloc[0]}")
                 if self._submission:
-                    task, columns = self.scorer.task, self.scorer.target.columns
-                    table = table[[task.id_column, *columns]].rename(columns=task.submission_names)
-                yield Scored(table, explanations)
-                bar.update(len(table))
+                    table = self.scorer.task.submission(rows, self.scorer.target, table)
+                self.written += len(table)
+                yield Scored(rows, table, explanations)
+                bar.update(size)
         if self.scorer.learnt_nothing:
             log.warning("Do not trust these scores: %s.", self.scorer.learnt_nothing)
         for column, what in {"problem": "were not scored", "warning": "are unlike the training data"}.items():
             if counts[column]:
-                log.warning("%d of %d rows %s. The first is %s.", counts[column], self.rows, what, firsts[column])
+                log.warning("%d of %d rows %s. The first is %s.", counts[column], scored, what, firsts[column])
 
     def _score(self, corpus: Corpus) -> Scored:
-        values = self.scorer.values(corpus)
-        table = _with_kept(self.scorer.table(corpus, values), corpus)
+        rows, table, explanations = self.scorer.scored(corpus, self.scorer.values(corpus), self.explain, self._weak)
+        table = _with_kept(table, rows)
         if not self.explain:
-            return Scored(table, [])
-        explanations = self.scorer.task.explain(corpus, values, self.scorer, self._weak)
+            return Scored(rows, table, [])
         notes = {row: note for explanation in explanations for row, note in explanation.notes.items()}
-        return Scored(table.assign(explanation=[notes.get(row, "") for row in range(len(table))]), explanations)
+        return Scored(rows, table.assign(explanation=[notes.get(row, "") for row in range(len(table))]), explanations)
 
     def write(self, chunks: Iterable[Scored]) -> None:
         assert self.out and self._write_tables

@@ -4,12 +4,14 @@ from readability_lightning.core.targets.base import Target
 from readability_lightning.core.targets.categorical import Categorical, vocabulary
 from readability_lightning.core.targets.continuous import Continuous, bin_edges
 from readability_lightning.core.targets.rubric import Rubric, rated_alike
+from readability_lightning.core.targets.tags import Tags
 
 __all__ = [
     "TARGET_TYPES",
     "Categorical",
     "Continuous",
     "Rubric",
+    "Tags",
     "Target",
     "bin_edges",
     "rated_alike",
@@ -17,7 +19,12 @@ __all__ = [
     "vocabulary",
 ]
 
-TARGET_TYPES: dict[str, type[Target]] = {"continuous": Continuous, "categorical": Categorical, "rubric": Rubric}
+TARGET_TYPES: dict[str, type[Target]] = {
+    "continuous": Continuous,
+    "categorical": Categorical,
+    "rubric": Rubric,
+    "tags": Tags,
+}
 """By the `type` that run.json stores."""
 
 

@@ -33,7 +33,7 @@ class Size:
     def of(cls, corpus: Corpus) -> "Size":
         texts = [corpus.texts[document] for document in corpus.units["document"].unique()]
         tokens = sum(len(text.encode(errors="surrogatepass")) for text in texts) / BYTES_A_TOKEN
-        return cls(len(corpus), len(texts), tokens + (TOKENS_A_SPAN * len(corpus) if "start" in corpus.units else 0))
+        return cls(len(corpus), len(texts), tokens + (TOKENS_A_SPAN * len(corpus) if any(corpus.kinds) else 0))
 
 
 @dataclass

@@ -63,7 +63,7 @@ def publish(plan: Plan, data: TrainingData, members: Sequence[Member]) -> None:
     write_csv(draft.path / "inherited.csv", lineage.inherited(parts))
     write_text(draft.config_file, yaml.safe_dump(plan.config, sort_keys=False))  # the table may have moved
     shutil.copyfile(out.path / "folds.csv", draft.path / "folds.csv")
-    manifest = write_results(draft, manifest, data.true, mixed, None, {})
+    manifest = write_results(draft, data.task, manifest, data.true, mixed, None, {})
     write_json(draft.manifest_file, replace(manifest, checksums=_checksums(out, draft, parts)).to_json())
     try:
         _move(draft, out)

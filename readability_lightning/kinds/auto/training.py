@@ -113,10 +113,12 @@ class _Search:
 
     def publish(self) -> None:
         if members := list(finished_members(self.out).values()):
-            started, metric = time.time(), self.data.target.metric
+            started = time.time()
             publish(self.plan, self.data, members)
             self.reserve = 1 + 1.5 * (time.time() - started)
-            log.info("%s can score now. Its out-of-fold %s is %.4f.", self.out.path, metric, self.out.metrics[metric])
+            metrics = self.out.metrics
+            metric = "f1" if "f1" in metrics else self.data.target.metric
+            log.info("%s can score now. Its out-of-fold %s is %.4f.", self.out.path, metric, metrics[metric])
 
     def add_features(self, candidate: Candidate) -> None:
         member = finished_members(self.out).get(candidate.name)

@@ -9,7 +9,6 @@ import numpy as np
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.data.folds import Fold
 from readability_lightning.kinds import Kind, load_parents
-from readability_lightning.learners.weights import mix
 from readability_lightning.runs.folder import Run
 from readability_lightning.scoring.runtime import Runtime
 from readability_lightning.scoring.scorer import NetworkToExport, Outputs, Scorer
@@ -51,11 +50,6 @@ class BlendScorer(Scorer):
         parents, (weights,) = self._used([fold])
         outputs = [parent.bounded(parent.out_of_fold_with_tokens(corpus, fold)) for parent in parents]
         return Outputs.mixed(outputs, weights)
-
-    def by_word(self, corpus: Corpus, words: list[list[str]]) -> list[np.ndarray]:
-        parents, (weights,) = self._used(["all"])
-        by_parent = [parent.by_word(corpus, words) for parent in parents]
-        return [mix(weights, np.array(arrays)) for arrays in zip(*by_parent, strict=True)]
 
     def export(self, folder: Path, folds: Sequence[Fold]) -> Iterable[NetworkToExport]:
         return []  # its weights are in run.json

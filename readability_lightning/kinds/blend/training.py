@@ -63,7 +63,8 @@ def train(
                 mixed[rows] = mix(chosen[fold], predicted[:, rows])
             details = BlendDetails(chosen["all"].tolist(), {str(fold): chosen[fold].tolist() for fold in models})
             manifest = replace(work.manifest, details=asdict(details))
-            work.manifest = write_results(out, manifest, true, mixed, None, {str(run.path): run for run in parents})
+            against = {str(run.path): run for run in parents}
+            work.manifest = write_results(out, get_task(manifest.task), manifest, true, mixed, None, against)
     return out
 
 

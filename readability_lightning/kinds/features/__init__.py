@@ -6,23 +6,21 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import some
+from readability_lightning.core.table import loose
+from readability_lightning.core.targets import Tags, Target
 from readability_lightning.data.folds import Fold
 from readability_lightning.kinds import Kind, load_parents
-from readability_lightning.learners.trees import TREES, tree_files
+from readability_lightning.learners.trees import TREES
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.importances import importances_table
 from readability_lightning.scoring.runtime import Runtime
 from readability_lightning.scoring.scorer import NetworkToExport, Outputs, Scorer
-
-if TYPE_CHECKING:  # they import SciPy, which other kinds' exports do without
-    from readability_lightning.kinds.features.inputs import Encoder
-    from readability_lightning.kinds.features.model import Model
 
 VOCABULARY = "vocabulary.safetensors"
 """The file that all folds share."""
@@ -40,27 +38,33 @@ class FeaturesDetails:
     """Whether the texts are essays, whose paragraphs are counted."""
 
 
+def classes_for(target: Target) -> tuple[Any, Any]:
+    """The classes `Encoder` and `Model`. They import SciPy, which other kinds' exports do without."""
+    from readability_lightning.kinds.features import clauses, inputs, model
+
+    return (clauses.Encoder, clauses.Model) if isinstance(target, Tags) else (inputs.Encoder, model.Model)
+
+
 class FeaturesScorer(Scorer):
     """After a warm start it has a parent, whose predictions it reads too."""
 
     packages = ("regex", "safetensors", "scipy", "xgboost", "xgboost-cpu")
 
     @cached_property
-    def _encoder(self) -> Encoder:
-        from readability_lightning.kinds.features.inputs import Encoder
-
-        return Encoder.load(self.run.details(FeaturesDetails), self.run.path)
+    def _encoder(self) -> Any:
+        return classes_for(self.target)[0].load(self.run.details(FeaturesDetails), self.run.path)
 
     @cached_property
-    def _models(self) -> dict[Fold, Model]:
-        from readability_lightning.kinds.features.model import Model
-
+    def _models(self) -> dict[Fold, Any]:
         self.run.verify((TREES,))
-        return {fold: Model.load(self.target, self.run.fold(fold).path) for fold in self.run.models}
+        return {
+            fold: classes_for(self.target)[1].load(self.target, self.run.fold(fold).path) for fold in self.run.models
+        }
 
     def screen(self, corpus: Corpus) -> Corpus:
-        corpus = super().screen(corpus)
-        units, unknown = corpus.units.copy(), corpus.usable & (self._encoder.type_numbers(corpus) < 0)
+        corpus, known = super().screen(corpus), set(map(loose, self.run.details(FeaturesDetails).row_types))
+        units = corpus.units.copy()
+        unknown = corpus.usable & np.isin(corpus.kinds, [k for k in units["kind"].unique() if loose(k) not in known])
         units.loc[unknown, "problem"] = [f"the model knows no span type {some([k])}" for k in units["kind"][unknown]]
         return replace(corpus, units=units)
 
@@ -79,19 +83,10 @@ class FeaturesScorer(Scorer):
         sizes = np.array([max(1, len(text.split())) for text in corpus.unit_texts()])
         return self.task.summarise_tokens(np.repeat(values, sizes, axis=0), sizes)
 
-    def by_word(self, corpus: Corpus, words: list[list[str]]) -> list[np.ndarray]:
-        """What the n-grams say of each word alone. The counts and the context say nothing about single words."""
-        ngrams = self._encoder.ngrams([word for row in words for word in row])
-        ridges = [model.ridges[0] for model in self._models.values()]
-        weight = np.mean([ridge.weight[:, : ngrams.shape[1]] for ridge in ridges], axis=0)
-        idf = self._encoder.vocabulary(0).idf  # within a text, a word counts by it
-        values = ngrams @ (weight * idf / idf.max(initial=1)).T + self.run.manifest.training_mean
-        return np.split(values, np.cumsum(list(map(len, words)))[:-1])
-
     def export(self, folder: Path, folds: Sequence[Fold]) -> Iterable[NetworkToExport]:
         self.copy_files([self.run.path / VOCABULARY], folder)
         for own in (self.run.fold(fold).path for fold in self.run.models):
-            self.copy_files([own / LINEAR, *tree_files(self.target, own)], folder)
+            self.copy_files([own / LINEAR, *own.glob(f"*{TREES}")], folder)
         return []
 
     def without_trees(self) -> Scorer:
@@ -109,12 +104,14 @@ class FeaturesKind(Kind):
         return FeaturesScorer(run, load_parents(run, runtime))
 
     def notes(self, run: Run) -> list[str]:
+        if isinstance(run.target, Tags):
+            return []
         if language := run.details(FeaturesDetails).language:
             return [f"Word frequencies are those of the language {language!r}."]
         return ["The texts are in no language that has word frequencies, so the model uses none."]
 
     def tables(self, run: Run) -> dict[str, list[dict[str, object]]]:
-        return importances_table(run)
+        return {} if isinstance(run.target, Tags) else importances_table(run)
 
 
 KINDS = [FeaturesKind()]

@@ -11,18 +11,18 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file
 from scipy import sparse
 
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.table import loose
 from readability_lightning.data.counts import count, in_chunks
 from readability_lightning.data.structure import paragraphs
-from readability_lightning.data.words import Tokens, frequencies
+from readability_lightning.data.words import frequencies
 from readability_lightning.kinds.features import VOCABULARY, FeaturesDetails
 from readability_lightning.kinds.features.context import layout_features, neighbours
 from readability_lightning.kinds.features.ngrams import Vocabulary, hashed
-from readability_lightning.runs.atomic import replacing
+from readability_lightning.runs.atomic import write_arrays
 from readability_lightning.runs.stored import reading
 
 COUNT_WEIGHT = 0.04
@@ -90,6 +90,8 @@ class Encoder:
     """For each view V: `V.hashes` and `V.idf` of its vocabulary, and `V.mean` and `V.deviation` of its counts. With two
     views also `topics`, the main directions of the documents' n-grams. For essays also `waves`."""
 
+    count = staticmethod(count_views)
+
     @classmethod
     def learn(cls, details: FeaturesDetails, corpus: Corpus, views: list[Counted], groups: np.ndarray) -> "Encoder":
         arrays: dict[str, np.ndarray] = {}
@@ -108,8 +110,7 @@ class Encoder:
         return cls(details, arrays)
 
     def save(self, folder: Path) -> None:
-        with replacing(folder / VOCABULARY) as draft:
-            save_file({name: np.ascontiguousarray(array) for name, array in self.arrays.items()}, draft)
+        write_arrays(folder / VOCABULARY, self.arrays)
 
     @classmethod
     def load(cls, details: FeaturesDetails, folder: Path) -> "Encoder":
@@ -118,10 +119,6 @@ class Encoder:
 
     def vocabulary(self, view: int) -> Vocabulary:
         return Vocabulary(self.arrays[f"{view}.hashes"], self.arrays[f"{view}.idf"])
-
-    def ngrams(self, texts: Sequence[str]) -> sparse.csr_array:
-        """(texts, V) as the first view weighs them."""
-        return self.vocabulary(0).weigh(hashed(Tokens.of(texts), len(texts)))
 
     @cached_property
     def _type_numbers(self) -> dict[str, int]:

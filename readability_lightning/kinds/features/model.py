@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file
 
 from readability_lightning.core.targets import Target
 from readability_lightning.kinds.features import LINEAR
@@ -14,7 +14,7 @@ from readability_lightning.kinds.features.inputs import Inputs
 from readability_lightning.kinds.features.ridges import fit_view
 from readability_lightning.learners.linear import LinearHead, fit_head
 from readability_lightning.learners.trees import Trees
-from readability_lightning.runs.atomic import replacing
+from readability_lightning.runs.atomic import write_arrays
 from readability_lightning.runs.stored import reading
 
 TREE_SETTINGS = {
@@ -75,8 +75,7 @@ class Model:
     def save(self, folder: Path) -> None:
         heads = {"start": self.start} | {str(view): ridge for view, ridge in enumerate(self.ridges)}
         arrays = {f"{name}.{part}": array for name, head in heads.items() for part, array in head._asdict().items()}
-        with replacing(folder / LINEAR) as draft:
-            save_file({name: np.ascontiguousarray(array) for name, array in arrays.items()}, draft)
+        write_arrays(folder / LINEAR, arrays)
         self.trees.save(folder)
 
     @classmethod

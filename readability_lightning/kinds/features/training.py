@@ -3,13 +3,17 @@
 import math
 import time
 from dataclasses import asdict
+from typing import Any
 
+import numpy as np
+
+from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import require
 from readability_lightning.core.recipe import Recipe
+from readability_lightning.core.targets import Target
 from readability_lightning.data.folds import HOLDOUT, Fold, inner_splits, training_rows, validation_rows
 from readability_lightning.kinds import load
-from readability_lightning.kinds.features import VOCABULARY, FeaturesDetails, FeaturesKind
-from readability_lightning.kinds.features.inputs import Encoder, count_views
+from readability_lightning.kinds.features import VOCABULARY, FeaturesDetails, FeaturesKind, classes_for
 from readability_lightning.kinds.features.model import Model
 from readability_lightning.kinds.features.ridges import MOST_DUAL_ROWS, gram_of
 from readability_lightning.learners.trees import import_xgboost
@@ -57,27 +61,34 @@ def check_trainable(data: TrainingData) -> None:
 def _fit_folds(
     work: Work, data: TrainingData, details: FeaturesDetails, source: Scorer | None, quiet: bool, deadline: float
 ) -> None:
-    run, used = work.run, data.folds != HOLDOUT
+    run, used, model_class = work.run, data.folds != HOLDOUT, classes_for(data.target)[1]
     corpus, true, folds, groups = data.corpus.take(used), data.true[used], data.folds[used], data.split.groups[used]
     with progress_bar("fitting", len(work.pending), "fold", disable=quiet) as bar:
-        views = count_views(corpus, details)
-        if not (run.path / VOCABULARY).exists():
-            Encoder.learn(details, corpus, views, groups).save(run.path)
-        inputs = Encoder.load(details, run.path).encode(corpus, views)
-        del views  # they are as large as the inputs
-        if (details.paragraphs or len(data.target.parts) > 1) and len(corpus) <= MOST_DUAL_ROWS:
-            inputs = inputs._replace(gram=gram_of(inputs.linear[0]))
+        inputs = _inputs(run, data.target, details, corpus, groups)
         if source:
             values = work.once("inherited", lambda: {"values": source.values(corpus)})["values"]
             inputs = inputs._replace(inherited=source.target.to_margin(values))
         for fold in work.pending:
             started, check = time.time(), validation_rows(folds, fold)
-            model = Model.fit(data.target, inputs, true, groups, training_rows(folds, fold))
+            model = model_class.fit(data.target, inputs, true, groups, training_rows(folds, fold))
             model.save(run.fold(fold).path)
-            work.finish_fold(fold, data.ids[used][check], model.predict(inputs)[check], rounds=model.trees.rounds)
+            record = {"rounds": model.trees.rounds} if model_class is Model else {}
+            work.finish_fold(fold, data.ids[used][check], model.predict(inputs)[check], **record)
             bar.update()
             if time.time() + 1.3 * (time.time() - started) > deadline:  # the results take some time too
                 work.drop_pending()
                 break
-    models = [Model.load(data.target, run.fold(fold).path) for fold in run.models]
-    write_importances(run, models[0].feature_names(inputs), [model.trees.gains() for model in models])
+    if model_class is Model:
+        models = [Model.load(data.target, run.fold(fold).path) for fold in run.models]
+        write_importances(run, models[0].feature_names(inputs), [model.trees.gains() for model in models])
+
+
+def _inputs(run: Run, target: Target, details: FeaturesDetails, corpus: Corpus, groups: np.ndarray) -> Any:
+    encoder_class = classes_for(target)[0]
+    views = encoder_class.count(corpus, details)
+    if not (run.path / VOCABULARY).exists():
+        encoder_class.learn(details, corpus, views, groups).save(run.path)
+    inputs = encoder_class.load(details, run.path).encode(corpus, views)
+    if (details.paragraphs or len(target.parts) > 1) and len(corpus) <= MOST_DUAL_ROWS:
+        return inputs._replace(gram=gram_of(inputs.linear[0]))
+    return inputs

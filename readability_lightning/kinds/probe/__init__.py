@@ -13,8 +13,7 @@ import numpy as np
 from readability_lightning.core.corpus import Corpus, Result
 from readability_lightning.data.folds import Fold
 from readability_lightning.kinds import Kind
-from readability_lightning.kinds.probe.context import Context, second_level
-from readability_lightning.learners.linear import LinearHead
+from readability_lightning.kinds.probe.context import Context, SecondLevel, load_second_level, second_level
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.stored import reading
 from readability_lightning.scoring.neural import NeuralScorer
@@ -64,12 +63,12 @@ class ProbeScorer(NeuralScorer):
             return encoder.projected(*(np.concatenate([head[part] for head in heads]) for part in ("weight", "bias")))
 
     @cached_property
-    def _second_levels(self) -> dict[Fold, LinearHead]:
+    def _second_levels(self) -> dict[Fold, SecondLevel]:
         from safetensors.numpy import load_file
 
         files = {fold: self.run.fold(fold).path / CONTEXT for fold in self._heads}
         with reading(self.run.path):
-            return {fold: LinearHead(**load_file(file)) for fold, file in files.items() if file.exists()}
+            return {fold: load_second_level(load_file(file)) for fold, file in files.items() if file.exists()}
 
     def export(self, folder: Path, folds: Sequence[Fold]) -> Iterator[NetworkToExport]:
         self.copy_files((self.run.fold(fold).path / CONTEXT for fold in self._second_levels), folder)

@@ -14,6 +14,9 @@ from readability_lightning.core.model_spec import BaseSpec
 from readability_lightning.core.targets import Target
 from readability_lightning.core.task import Task
 from readability_lightning.learners.linear import LinearHead, fit_head, fit_ridge
+from readability_lightning.learners.sequence import SequenceHead, in_context
+
+SecondLevel = LinearHead | SequenceHead
 
 
 class Context(NamedTuple):
@@ -23,37 +26,50 @@ class Context(NamedTuple):
     """(N, F) from `Task.context_features`."""
     documents: np.ndarray
     """(N,)"""
+    opens: np.ndarray | None
+    """(N,) if the rows are clauses. The second level is then a `SequenceHead`."""
 
     @classmethod
     def of(cls, task: Task, corpus: Corpus, spec: BaseSpec) -> "Context":
-        return cls(task.context_features(corpus, spec), corpus.units["document"].to_numpy())
+        opens = corpus.units["opens"].to_numpy() if "opens" in corpus.units else None
+        return cls(task.context_features(corpus, spec), corpus.units["document"].to_numpy(), opens)
 
     def take(self, rows: np.ndarray) -> "Context":
         """`rows` must take documents whole."""
-        return Context(self.features[rows], self.documents[rows])
+        return Context(self.features[rows], self.documents[rows], None if self.opens is None else self.opens[rows])
 
     def inputs(self, outputs: np.ndarray) -> np.ndarray:
         """The second level's. The ridge's `outputs` (N, K) come first."""
+        if self.opens is not None:
+            return np.hstack([in_context(outputs, self.opens), self.features])
         means = pd.DataFrame(outputs).groupby(self.documents).transform("mean").to_numpy()
         return np.hstack([outputs, means, self.features])
 
 
 def fit_levels(
     target: Target, vectors: np.ndarray, context: Context, true: np.ndarray, groups: np.ndarray
-) -> tuple[LinearHead, LinearHead, float]:
+) -> tuple[LinearHead, SecondLevel, float]:
     """The ridge, the second level, and the ridge's penalty."""
     ridge, unseen, penalty = fit_ridge(vectors, true, groups)
     inputs = context.inputs(unseen)
+    if context.opens is not None:
+        return ridge, SequenceHead.fit(inputs, true, groups), penalty
     deviation = inputs.std(0).clip(0.05)  # a rare type or a ridge that learnt nothing must not be blown up
     second = fit_head(target, inputs / deviation, true, groups)[0]
     return ridge, LinearHead(second.weight / deviation, second.bias), penalty
 
 
-def second_level(second: LinearHead, context: Context, outputs: Result) -> Result:
-    """From the ridge's outputs to margins. A token gets its row's, with its own outputs in place of the row's."""
+def load_second_level(arrays: dict[str, np.ndarray]) -> SecondLevel:
+    return SequenceHead.of(arrays) if "hidden_weight" in arrays else LinearHead(**arrays)
+
+
+def second_level(second: SecondLevel, context: Context, outputs: Result) -> Result:
+    """From the ridge's outputs to margins. A token gets its row's: if that is linear, with its own outputs in it."""
     margins = second.margins(context.take(outputs.rows).inputs(outputs.values))
     if not len(outputs.sequences):
         return outputs._replace(values=margins)
+    if isinstance(second, SequenceHead):
+        return outputs._replace(values=margins, sequences=np.repeat(margins, outputs.sizes, axis=0))
     own = second.weight[:, : outputs.values.shape[1]].T
     rest = np.repeat(margins - outputs.values @ own, outputs.sizes, axis=0)
     return outputs._replace(values=margins, sequences=outputs.sequences @ own + rest)

@@ -2,20 +2,18 @@
 
 import math
 from functools import cache
-from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import save_file
 
 from readability_lightning.core.recipe import Recipe
 from readability_lightning.data.folds import HOLDOUT, Fold, training_rows, validation_rows
 from readability_lightning.kinds.probe import CONTEXT, ENCODER, HEAD, ProbeDetails, ProbeKind
 from readability_lightning.kinds.probe.context import Context, fit_levels
 from readability_lightning.kinds.probe.vectors import encode_rows
-from readability_lightning.learners.linear import Components, LinearHead, fit_head
+from readability_lightning.learners.linear import Components, fit_head
 from readability_lightning.nn.frozen import FrozenEncoder
 from readability_lightning.nn.network import Network, load_network, save_network
-from readability_lightning.runs.atomic import replacing
+from readability_lightning.runs.atomic import write_arrays
 from readability_lightning.runs.building import Work, building
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.lineage import backbone_weights
@@ -65,17 +63,12 @@ def _fit_heads(work: Work, data: TrainingData, vectors: np.ndarray, context: Con
             folder, target = work.run.fold(fold).path, data.target
             if context.features.size:
                 head, second, penalty = fit_levels(target, inputs[fit], context.take(fit), true[fit], groups[fit])
-                predicted = second.predict(target, context.take(check).inputs(head.margins(inputs[check])))
-                _save(second, folder / CONTEXT)
+                predicted = target.from_margin(second.margins(context.take(check).inputs(head.margins(inputs[check]))))
+                write_arrays(folder / CONTEXT, second._asdict())
             else:
                 head, penalty = fit_head(target, inputs[fit], true[fit], groups[fit])
                 predicted = head.predict(target, inputs[check])
-            _save(components.on_vectors(head), folder / HEAD)
+            write_arrays(folder / HEAD, components.on_vectors(head)._asdict())
             if fold != "all":
                 work.finish_fold(fold, data.ids[used][check], predicted, penalty=penalty)
             bar.update()
-
-
-def _save(head: LinearHead, file: Path) -> None:
-    with replacing(file) as draft:
-        save_file({name: np.ascontiguousarray(array) for name, array in head._asdict().items()}, draft)

@@ -11,7 +11,6 @@ from readability_lightning.data.folds import Fold
 from readability_lightning.kinds import Kind, load_parents
 from readability_lightning.kinds.stack.inputs import ByParent, StackDetails, text_counts, tree_inputs
 from readability_lightning.learners.trees import Trees, tree_files
-from readability_lightning.learners.weights import mix
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.importances import importances_table
 from readability_lightning.scoring.runtime import Runtime
@@ -62,11 +61,6 @@ class StackScorer(Scorer):
         start, features = tree_inputs(self.task, self.target, self._details, corpus, counts, fold, by_parent)
         values = np.mean([self.trees[model].predict(features, start.values) for model in models], axis=0)
         return Outputs(values, start.token_summaries if with_tokens else values[:, :0])
-
-    def by_word(self, corpus: Corpus, words: list[list[str]]) -> list[np.ndarray]:
-        weights = np.mean([self._details.weights(fold) for fold in self.run.models], axis=0)
-        by_parent = [self.parents[index].by_word(corpus, words) for index in np.flatnonzero(weights).tolist()]
-        return [mix(weights[weights > 0], np.array(arrays)) for arrays in zip(*by_parent, strict=True)]
 
     def export(self, folder: Path, folds: Sequence[Fold]) -> Iterable[NetworkToExport]:
         for fold in self.run.models:

@@ -39,7 +39,7 @@ def learn_fitted(
         opening=markers[0::2],
         closing=markers[1::2],
         added_tokens=added,
-        paragraph=_paragraph_tokens(tokenizer),
+        paragraph=tokenizer.paragraph_sign(),
         prior=((true.sum(0) + 1) / (true.sum() + true.shape[1])).tolist(),
     )
 
@@ -53,15 +53,6 @@ def _log_lengths(corpus: Corpus) -> np.ndarray:
         lengths[rows, 0] = [len("".join(text[start:end].split())) for start, end in places[rows]]
         lengths[rows, 1:] = len("".join(text.split())), len(rows)
     return np.log(lengths)
-
-
-def _paragraph_tokens(tokenizer: Tokenizer) -> list[int]:
-    """WordPiece and SentencePiece drop a line break, so another sign may have to stand for it."""
-    for sign in ("\n", "¶", "|", "#"):
-        ids = tokenizer.encode([sign])[0].tolist()
-        if tokenizer.special.unknown not in ids and sign in tokenizer.backend.decode(ids):
-            return list(ids)
-    return [tokenizer.special.unknown]
 
 
 def _type_numbers(corpus: Corpus, markers: Markers) -> np.ndarray:
@@ -108,7 +99,7 @@ def tag(corpus: Corpus, tokenizer: Tokenizer) -> list[tuple[np.ndarray, np.ndarr
     """Unmarked essays. A token is 0 outside spans; in a span of type t, the first is 2t + 1 and the others 2t + 2."""
     kinds = sorted(set(corpus.kinds))
     unmarked: list[list[int]] = [[] for _ in kinds]
-    markers = Markers(types=kinds, opening=unmarked, closing=unmarked, paragraph=_paragraph_tokens(tokenizer))
+    markers = Markers(types=kinds, opening=unmarked, closing=unmarked, paragraph=tokenizer.paragraph_sign())
     tagged = []
     for example in _encode_essays(corpus, markers, tokenizer):
         tags = np.zeros(len(example.tokens), dtype=np.int64)

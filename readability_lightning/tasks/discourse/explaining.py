@@ -1,6 +1,6 @@
-"""Which spans are weak, and which of their words: the output layer is applied to each word's tokens."""
+"""Which spans are weak."""
 
-import re
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,45 +8,24 @@ from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import require, some
 from readability_lightning.core.explanation import Explanation, Model, Part
 from readability_lightning.core.table import loose
-from readability_lightning.data.cleaning import Cleaned
-from readability_lightning.tasks.discourse.schema import KAGGLE_CLASSES
+from readability_lightning.data.spans.explaining import explain_spans
+
+KAGGLE_CLASSES = ("Ineffective", "Adequate", "Effective")
 
 
 def explain(corpus: Corpus, values: np.ndarray, model: Model, weak: str | None) -> list[Explanation]:
     classes = model.target.columns
     shown, neutral = _class_to_show(classes, weak)
-    usable, rows = corpus.take(corpus.usable), np.flatnonzero(corpus.usable)
-    if not len(usable):
-        return []
-    words = [list(re.finditer(r"\S+", text)) for text in usable.unit_texts()]
-    by_word = model.by_word(usable, [[word[0] for word in span] for span in words])
-
-    parts, chance = {}, 1 / len(classes)
-    for row, unit, span, chances in zip(rows, usable.units.itertuples(), words, by_word, strict=True):
-        weakness, own = chances[:, shown], float(values[row, shown])
-        ranked = np.argsort(-weakness, kind="stable")[: len(span) // 5 + 1]
-        # Where a span is unlikely to be weak, its least strong words are not worth an editor's time.
-        weakest = [span[i] for i in ranked if own > chance and weakness[i] > np.median(weakness)]
-        places = [(unit.start + word.start(), unit.start + word.end()) for word in weakest]
-        shade = (own - chance) / (1 - chance) if own > chance else own / chance - 1
-        parts[row] = Part(unit.start, unit.end, own, shade, f"{unit.kind}, {classes[values[row].argmax()]}", places)
-
-    explanations = []
-    for document, members in corpus.documents().items():
-        text = corpus.written[document]
-        cleaned = Cleaned(text)
-        placed = {int(row): _in_written(parts[row], cleaned) for row in members}
+    own, chance = values[:, shown], 1 / len(classes)
+    shades = np.where(own > chance, (own - chance) / (1 - chance), own / chance - 1).tolist()
+    parts = [Part(0, 0, float(own[row]), shades[row], rating=classes[k]) for row, k in enumerate(values.argmax(1))]
+    explanations, name = [], classes[shown]
+    for essay in explain_spans(corpus, model.usual_types, parts):
+        ranked = sorted(essay.notes, key=lambda row: -own[row])[:3]
+        notes = essay.notes | {row: f"{n}. most likely {name}" for n, row in enumerate(ranked, 1) if shades[row] > 0}
+        legend = (f"likely {name}", f"unlikely {name}")
         explanations.append(
-            Explanation(
-                " ".join(corpus.names[document].split()[:8]),  # without ids, the name is the essay itself
-                text,
-                f"the probability of {classes[shown]}",
-                sorted(placed.values(), key=lambda part: -part.value),
-                {row: " ".join(" ".join(text[a:b] for a, b in p.words[:5]).split()) for row, p in placed.items()},
-                (f"likely {classes[shown]}", f"unlikely {classes[shown]}"),
-                neutral,
-                f"words that point to {classes[shown]}" if neutral else "weakest words",
-            )
+            replace(essay, measure=f"the probability of {name}", notes=notes, legend=legend, neutral=neutral)
         )
     return explanations
 
@@ -59,8 +38,3 @@ def _class_to_show(classes: list[str], weak: str | None) -> tuple[int, bool]:
     name = loose(weak or KAGGLE_CLASSES[0])
     require(name in names, f"Name the class that means weak with --weak: one of {some(classes, 20)}.")
     return names.index(name), False
-
-
-def _in_written(part: Part, cleaned: Cleaned) -> Part:
-    (start, end), *words = cleaned.to_written([(part.start, part.end), *part.words])
-    return part._replace(start=start, end=end, words=words)

@@ -4,10 +4,10 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pack_sequence, unpack_sequence
 
 from readability_lightning.nn.batch import Batch
 from readability_lightning.nn.network import PoolingNetwork, full_precision
+from readability_lightning.nn.recurrent import across_units
 from readability_lightning.tasks.discourse.settings import DiscourseSpec
 
 
@@ -27,10 +27,7 @@ class AcrossSpans(nn.Module):
         """(U, H) → (U, H)."""
         length = batch.members["text"].sizes[:, None].float().log() - 3.5  # about 0 for a sentence or two
         inputs = torch.cat([spans, self.types(batch.features["kind"]), length], dim=1)
-        if len(batch.units_per_document) == 1:  # as in an export, which cannot hold packed sequences
-            return spans + self.back(self.recurrent(inputs[:, None])[0][:, 0])
-        outputs, _ = self.recurrent(pack_sequence(list(inputs.split(batch.units_per_document)), enforce_sorted=False))
-        return spans + self.back(torch.cat(unpack_sequence(outputs)))
+        return spans + self.back(across_units(self.recurrent, inputs, batch))
 
 
 class LengthPrior(nn.Module):

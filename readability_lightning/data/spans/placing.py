@@ -9,7 +9,7 @@ import numpy as np
 from rapidfuzz import fuzz
 from rapidfuzz.distance import LCSseq
 
-from readability_lightning.tasks.discourse.substrings import LENGTHS, Substrings, code_points
+from readability_lightning.data.spans.substrings import LENGTHS, Substrings, code_points
 
 Range = tuple[int, int]
 

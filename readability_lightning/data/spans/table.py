@@ -13,12 +13,11 @@ from readability_lightning.core.table import Table, loose, maybe_numbers
 from readability_lightning.core.targets import vocabulary
 from readability_lightning.data.cleaning import Cleaned, clean
 from readability_lightning.data.prose import is_blank
+from readability_lightning.data.spans.placing import Range, place_spans
+from readability_lightning.data.spans.settings import SpanData
 from readability_lightning.data.tables import locate
 from readability_lightning.data.text import read_text
-from readability_lightning.tasks.discourse.settings import DiscourseData
-from readability_lightning.tasks.discourse.spans import Range, place_spans
 
-KAGGLE_CLASSES = ("Ineffective", "Adequate", "Effective")
 EMPTY_ESSAY = "the essay is empty"
 TYPES = ("discourse_type", "type")
 ESSAY_TEXTS = ("full_text", "essay_text", "essay")
@@ -33,7 +32,7 @@ COLUMNS = {
 }
 
 
-def read(table: Table, settings: DiscourseData, labelled: bool) -> Corpus:
+def read(table: Table, settings: SpanData, labelled: bool) -> Corpus:
     kinds = table.column("type_column", settings.type_column, TYPES)
     kinds = kinds.map(loose).map({loose(name): name for name in vocabulary(kinds)})
     labels = _labels(table, settings) if labelled else []
@@ -106,7 +105,14 @@ def _clean_and_place(
     return cleaned.text, place_spans(cleaned.text, spans, offsets), written
 
 
-def read_essays(table: Table, settings: DiscourseData) -> list[str]:
+def are_spans(corpus: Corpus) -> bool:
+    """Not if nearly every row is a whole essay."""
+    rows = corpus.take(corpus.usable)
+    essays = np.array([len(" ".join(text.split())) for text in rows.texts])[rows.units["document"].to_numpy(int)]
+    return not len(rows) or bool(np.mean(rows.lengths() >= essays) < 0.9)
+
+
+def read_essays(table: Table, settings: SpanData) -> list[str]:
     """The essays of a table of spans, or the texts of any other table."""
     if table.optional("type_column", settings.type_column, TYPES) is not None:
         *_, essays, missing = _essays(table, settings)
@@ -115,7 +121,7 @@ def read_essays(table: Table, settings: DiscourseData) -> list[str]:
     return table.column("essay_text_column", settings.essay_text_column, (*ESSAY_TEXTS, "text")).tolist()
 
 
-def _labels(table: Table, settings: DiscourseData) -> list["pd.Series[str]"]:
+def _labels(table: Table, settings: SpanData) -> list["pd.Series[str]"]:
     if isinstance(settings.target_column, list):
         raise UserError("A span has one class, so --data.target_column names one column. Train a model for each.")
     if settings.soft_label_columns:
@@ -136,7 +142,7 @@ def _slice(essay: str, given: Range | None) -> str:
     return essay[given[0] : given[1]] if given and given[1] <= len(essay) else ""
 
 
-def essay_keys(table: Table, settings: DiscourseData) -> "pd.Series[str]":
+def essay_keys(table: Table, settings: SpanData) -> "pd.Series[str]":
     """For each row, its essay's id or else its text."""
     texts = table.optional("essay_text_column", settings.essay_text_column, ESSAY_TEXTS)
     if texts is None:
@@ -146,7 +152,7 @@ def essay_keys(table: Table, settings: DiscourseData) -> "pd.Series[str]":
     return texts if ids is None else ids.str.strip().where(ids.str.strip() != "", texts)
 
 
-def _essays(table: Table, settings: DiscourseData) -> tuple[np.ndarray, list[str], list[str], dict[int, str]]:
+def _essays(table: Table, settings: SpanData) -> tuple[np.ndarray, list[str], list[str], dict[int, str]]:
     """Each row's essay as a number, the essays' ids, the essays, and why any of them is missing."""
     documents, names = pd.factorize(essay_keys(table, settings))
     texts = table.optional("essay_text_column", settings.essay_text_column, ESSAY_TEXTS)
@@ -164,7 +170,7 @@ def _essays(table: Table, settings: DiscourseData) -> tuple[np.ndarray, list[str
     return documents, list(names), essays, empty
 
 
-def _from_folder(table: Table, settings: DiscourseData, names: list[str]) -> tuple[list[str], dict[int, str]]:
+def _from_folder(table: Table, settings: SpanData, names: list[str]) -> tuple[list[str], dict[int, str]]:
     folder = locate(settings.essays) if settings.essays else table.path and table.path.with_suffix("")
     require(
         folder and folder.is_dir(),

@@ -1,0 +1,1 @@
+"""Tables of typed spans: reading them, and finding each span in its essay."""
