@@ -91,8 +91,10 @@ def test_the_page_labels_each_span_and_says_what_is_missing_and_weakest(chain, p
     pd.DataFrame({"id": [MARKUP, "b"], "text": [essay, f"{essay} {MARKUP}"]}).to_csv(tmp_path / "new.csv", index=False)
     cli("score", chain, tmp_path / "new.csv", "--out", tmp_path / "page.html")
     first, second = open_page(tmp_path / "page.html").select("section")
+    labels = {span.b.extract().text.strip(): span.text for span in first.select(".text .span")}
+    for label in second.select(".label"):
+        label.extract()
     assert (first.h2.text, second.select_one(".text").text) == (MARKUP, f"{essay} {MARKUP}")
-    labels = {span["data-label"]: span.text for span in first.select(".text [data-label]")}
     assert labels == {"Lead, Effective": spans[0], "1 ▸ Claim, Ineffective": spans[1]}
     assert [row.th.text for row in first.select(".missing")] == ["Evidence"]
     assert [spans[1] in item.text for item in first.select("li")] == [True]
@@ -102,7 +104,8 @@ def test_the_page_labels_each_span_and_says_what_is_missing_and_weakest(chain, p
 
 
 def test_runs_that_do_not_go_together_are_refused(chain, probed, rater, recipe, cli, tmp_path):
-    assert "a segmentation run and then" in cli("chain", rater, chain, "--out", tmp_path / "a", status=2).err
+    assert "a segmentation run and then" in cli("chain", rater, rater, "--out", tmp_path / "a", status=2).err
+    assert "is a chain" in cli("blend", chain, chain, "--out", tmp_path / "a", status=2).err
     other = rl.features(recipe("discourse")[1], tiny.marked_essays().replace("Lead", "Hook"), out=tmp_path / "other")
     assert "'Lead', which" in cli("chain", probed("segmentation"), other, "--out", tmp_path / "a", status=2).err
     assert not (tmp_path / "a").exists()

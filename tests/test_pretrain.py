@@ -163,6 +163,6 @@ def test_a_hold_out_that_cannot_be_found_is_refused(recipe, cli, tmp_path):
 
 def test_a_task_without_spans_and_a_folds_model_are_refused(recipe, trained, cli, tmp_path):
     out = ["--out", tmp_path / "out"]
-    assert "no spans to tag" in cli("pretrain", *recipe(), "--objective=types", *out, status=2).err
+    assert "cannot pre-train on types" in cli("pretrain", *recipe(), "--objective=types", *out, status=2).err
     assert "not a backbone" in cli("fit", *recipe(), "--model.backbone", trained().fold(0).model, *out, status=2).err
     assert not (tmp_path / "out").exists()

@@ -10,6 +10,7 @@ from pages import open_page, tables
 from processes import command
 
 import readability_lightning as rl
+from readability_lightning.data import tables as reading
 from readability_lightning.data.tables import read_table
 from readability_lightning.tasks import get_task
 
@@ -169,3 +170,19 @@ def test_a_student_learns_the_tags_from_raw_essays(counted, recipe, tmp_path, in
     settings = {"trainer.max_epochs": 6}
     student = rl.distill(counted, recipe("segmentation")[1], pool=RAW, out=tmp_path / "run", overrides=settings)
     assert rl.evaluate(student, tiny.marked_essays(12, seed=2))["f1"] > 0.6
+
+
+def test_scoring_a_table_of_spans_reads_only_its_essays_and_numbers_them_across_chunks(counted, tmp_path, monkeypatch):
+    monkeypatch.setattr(reading, "CHUNK", 2000)
+    table = NEW.assign(discourse_text="Not in the essay").drop(columns=["essay_id", "discourse_type"])
+    table.to_csv(tmp_path / "spans.csv", index=False)
+    found = rl.score(counted, [tmp_path / "spans.csv"])
+    assert found["essay_id"].unique().tolist() == [str(row + 1) for row in RAW.index]
+    assert found["discourse_text"].tolist() == rl.load(counted).predict(RAW)["discourse_text"].tolist()
+    assert rl.load(counted).predict(RAW, id_column="row")["essay_id"].iloc[0] == "e1-0"
+
+
+def test_offsets_beyond_the_essay_do_not_train_as_unmarked_text(recipe, tmp_path):
+    table = NEW.drop(columns="discourse_text").assign(discourse_start=0, discourse_end=5 + 9999 * (NEW.index == 3))
+    with pytest.raises(rl.UserError, match="the span's offsets are not in its essay"):
+        rl.features(recipe("segmentation")[1], table, out=tmp_path)

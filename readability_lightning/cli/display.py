@@ -32,6 +32,8 @@ def predictions(tables: Iterable[pd.DataFrame]) -> None:
         shown = with_text(table.drop(columns=[name for name in table if table[name].isin([""]).all()]), printable)
         if "discourse_text" in shown:  # a whole span would wrap the line
             shown["discourse_text"] = shown["discourse_text"].str.replace(r"(?<=^.{39}).{2,}", "…", regex=True)
+        for name in shown.select_dtypes("Int64"):  # `na_rep` does not apply to these
+            shown[name] = shown[name].astype("string").fillna("")
         digits = {"percentile": lambda value: "" if pd.isna(value) else f"{value:.0f}"}
         tqdm.write(shown.to_string(index=False, na_rep="", float_format="{:.3f}".format, formatters=digits))
 

@@ -25,8 +25,13 @@ class Entry(Rules):
     """Overrides of it, by dotted name."""
 
 
-def read_candidates(file: str, request: Request, base: Recipe, options: type[Options]) -> list[Candidate]:
-    """From `file`, or else our list for the task. The request's settings win over each candidate's, as do its folds."""
+def read_candidates(
+    file: str, request: Request, base: Recipe, options: type[Options], lenient: bool = False
+) -> list[Candidate]:
+    """From `file`, or else our list for the task. The request's settings win over each candidate's, as do its folds.
+
+    `lenient` skips those of `file` that do not go with the request, as is always done in our lists.
+    """
     own = CANDIDATES / f"{base.task.name}.yaml"
     path = Path(file).expanduser() if file else own if own.exists() else CANDIDATES / "any-task.yaml"
     content = read_config(path).get("candidates")
@@ -45,7 +50,7 @@ def read_candidates(file: str, request: Request, base: Recipe, options: type[Opt
         try:
             recipe, _ = replace(request, configs=configs).with_defaults(entry.settings).parse(options)
         except UserError as error:
-            if file:
+            if file and not lenient:
                 raise UserError(f"{path}, candidate {number}: {error}") from None
             clashes.add(f"Skipped {entry.config}, which does not go with your settings: {first_line(error)}")
             continue

@@ -44,10 +44,10 @@ def first_that_reads(tasks: list[Task], table: Table, given: dict[str, Any]) -> 
     """Tasks are tried by the number of their columns that the table has. The first that can read it, and that its
     rows suit, is chosen. If none can read it, the first says why.
     """
-    names = set(map(loose, table.cells))
+    names, named = set(map(loose, table.cells)), {*given, *(["target_column"] if "soft_label_columns" in given else [])}
 
     def fit(task: Task) -> tuple[int, int]:
-        having = sum(key in given or bool(names & set(map(loose, usual))) for key, usual in task.columns.items())
+        having = sum(key in named or bool(names & set(map(loose, usual))) for key, usual in task.columns.items())
         return -having, len(task.columns)
 
     errors, unsuited = [], []

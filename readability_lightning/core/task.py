@@ -143,7 +143,9 @@ class Task(ABC):
 
     def tag(self, corpus: Corpus, tokenizer: Tokenizer) -> list[tuple[np.ndarray, np.ndarray]]:
         """For pre-training as a tagger: each document's tokens (T,), and their tags (T,) from 0."""
-        raise UserError(f"The task {self.name} has no spans to tag. Use --objective tokens or spans.")
+        raise UserError(
+            f"A {self.name} config cannot pre-train on types. Use a discourse one, or --objective tokens or spans."
+        )
 
     def explain(self, corpus: Corpus, values: np.ndarray, model: Model, weak: str | None) -> list[Explanation]:
         """One for each document of the rows of `answers`, given the `values` and what the user calls `weak`."""

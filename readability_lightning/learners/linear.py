@@ -23,6 +23,9 @@ class LinearHead(NamedTuple):
     def margins(self, vectors: np.ndarray) -> np.ndarray:
         return np.asarray(vectors @ self.weight.T + self.bias)
 
+    def arrays(self) -> dict[str, np.ndarray]:
+        return self._asdict()
+
     def predict(self, target: Target, vectors: np.ndarray) -> np.ndarray:
         return target.from_margin(self.margins(vectors))
 

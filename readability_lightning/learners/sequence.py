@@ -1,4 +1,4 @@
-"""A small neural network, on arrays, that tags each clause from a first model's outputs for it and for those around it.
+"""Small neural networks, on arrays, that tag each clause from a first model's outputs for it and for those around it.
 
 Boosted trees need a tree for each tag in each round, which takes too long on the clauses of a few thousand essays.
 Stored runs depend on the order of the inputs.
@@ -41,22 +41,66 @@ def in_context(outputs: np.ndarray, opens: np.ndarray) -> np.ndarray:
     return np.hstack(columns, dtype=np.float32)
 
 
+class Clauses(NamedTuple):
+    """What a `SequenceHead` reads of the N clauses of whole documents."""
+
+    outputs: np.ndarray
+    """(N, K) of a first model."""
+    features: np.ndarray
+    """(N, F)"""
+    opens: np.ndarray
+
+
 class SequenceHead(NamedTuple):
+    """The mean of two networks. The second reads the first's tags, and so learns which tags go together."""
+
+    first: "_Network"
+    second: "_Network"
+
+    @classmethod
+    def fit(cls, clauses: Clauses, true: np.ndarray, groups: np.ndarray) -> "SequenceHead":
+        inputs = _first_inputs(clauses)
+        first = _Network.fit(inputs, true, groups)
+        return cls(first, _Network.fit(_second_inputs(clauses, first.log_chances(inputs)), true, groups))
+
+    def margins(self, clauses: Clauses) -> np.ndarray:
+        """(N, K)"""
+        first = self.first.log_chances(_first_inputs(clauses))
+        return np.asarray(np.logaddexp(first, self.second.log_chances(_second_inputs(clauses, first))))
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {f"{name}.{part}": a for name, own in self._asdict().items() for part, a in own._asdict().items()}
+
+    @classmethod
+    def of(cls, arrays: Mapping[str, np.ndarray]) -> "SequenceHead":
+        return cls(*(_Network(*(arrays[f"{name}.{part}"] for part in _Network._fields)) for name in cls._fields))
+
+
+def _first_inputs(clauses: Clauses) -> np.ndarray:
+    return np.hstack([in_context(clauses.outputs, clauses.opens), clauses.features], dtype=np.float32)
+
+
+def _second_inputs(clauses: Clauses, log_chances: np.ndarray) -> np.ndarray:
+    outputs, features, opens = clauses
+    return np.hstack(
+        [in_context(np.exp(log_chances), opens), with_neighbours(outputs, opens), features], dtype=np.float32
+    )
+
+
+class _Network(NamedTuple):
     hidden_weight: np.ndarray
     hidden_bias: np.ndarray
     weight: np.ndarray
     bias: np.ndarray
 
-    def margins(self, inputs: np.ndarray) -> np.ndarray:
+    def log_chances(self, inputs: np.ndarray) -> np.ndarray:
         """(N, D) → (N, K)"""
-        return np.asarray((inputs @ self.hidden_weight + self.hidden_bias).clip(0) @ self.weight + self.bias, float)
+        margins = ((inputs @ self.hidden_weight + self.hidden_bias).clip(0) @ self.weight + self.bias).astype(float)
+        margins -= margins.max(1, keepdims=True)
+        return np.asarray(margins - np.log(np.exp(margins).sum(1, keepdims=True)))
 
     @classmethod
-    def of(cls, arrays: Mapping[str, np.ndarray]) -> "SequenceHead":
-        return cls(*(arrays[name] for name in cls._fields))
-
-    @classmethod
-    def fit(cls, inputs: np.ndarray, true: np.ndarray, groups: np.ndarray) -> "SequenceHead":
+    def fit(cls, inputs: np.ndarray, true: np.ndarray, groups: np.ndarray) -> "_Network":
         """A tenth or a fifth of the groups decide when to stop."""
         from sklearn.neural_network import MLPClassifier
 
@@ -74,8 +118,7 @@ class SequenceHead(NamedTuple):
             (hidden, weight), (shift, bias) = network.coefs_, network.intercepts_
             hidden = hidden / deviation[:, None]
             head = cls(hidden, shift - mean @ hidden, weight.copy(), bias.copy())
-            margins = head.margins(inputs[check])
-            loss = np.mean(np.logaddexp.reduce(margins, axis=1) - (margins * true[check]).sum(1))
+            loss = -(head.log_chances(inputs[check]) * true[check]).sum(1).mean()
             if loss > 0.99 * least:
                 setbacks += 1
                 network.set_params(batch_size=min(len(fit), BATCH * 4**setbacks))

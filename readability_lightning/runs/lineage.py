@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from readability_lightning.core.errors import require
+from readability_lightning.core.errors import UserError, require
 from readability_lightning.data.duplicates import DuplicateIndex
 from readability_lightning.data.tables import PathLike
 from readability_lightning.runs.atomic import replacing
@@ -40,7 +40,17 @@ def digest_of(manifest: Mapping[str, object]) -> str:
 
 
 def open_parent(path: PathLike, out: Run) -> Run:
-    """A finished run whose files are as it wrote them, to build `out` on."""
+    """A finished run of one task, to build `out` on."""
+    run = open_source(path, out)
+    if any(part.manifest.task != run.manifest.task for part in with_copies(run)):
+        raise UserError(
+            f"{run.path} is a chain. Name one of its two runs: {' or '.join(str(part.path) for part in embedded(run))}."
+        )
+    return run
+
+
+def open_source(path: PathLike, out: Run) -> Run:
+    """A finished run whose files are as it wrote them, to make `out` from."""
     run = Run.open(path)
     home = run.path.resolve()
     require(not out.path.resolve().is_relative_to(home), f"--out is in {run.path}, which is never changed.")

@@ -1,5 +1,6 @@
 """The `auto` command."""
 
+import logging
 import re
 import time as clock
 from dataclasses import dataclass, field, replace
@@ -21,6 +22,8 @@ from readability_lightning.runs.dataframes import saved_frames
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.training_data import TrainingData
 from readability_lightning.scoring.inputs import read_like
+
+log = logging.getLogger(__name__)
 
 UNITS = {"s": 1, "m": 60, "h": 3600}
 
@@ -86,11 +89,13 @@ def spend(request: Request, parsed_with: type[Options], base: Recipe, options: A
             read_like(base.task, base.data, options.pool, options.pool_data, False, "pool_data"), data.corpus
         )
     if not _has_ratings(base, data):
-        require(not chained.started, f"{out.path} holds a chain, but this table has no ratings. {ELSEWHERE}")
+        require(not chained.started, f"{out.path} holds a chain, of `--task segmentation` on rated spans. {ELSEWHERE}")
+        if base.task.rated_by:
+            log.info("No ratings were found, so the model will only find spans. Name any with --data.target_column.")
         return train(base, candidates, data, pool, out, deadline, _given(request, base))
     for_rater = request.for_task(str(base.task.rated_by))
     rater = for_rater.parse(parsed_with)[0].starting_from(None)
-    rater_candidates = read_candidates(options.candidates, for_rater, rater, parsed_with)
+    rater_candidates = read_candidates(options.candidates, for_rater, rater, parsed_with, lenient=True)
     links = (
         Link(base, candidates, data, pool, chained),
         Link(rater, rater_candidates, rater_data(rater, data), None, member(out, "rater")),

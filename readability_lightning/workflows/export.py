@@ -6,7 +6,7 @@ from readability_lightning.data.tables import PathLike
 from readability_lightning.exporting.exporter import write_export
 from readability_lightning.kinds import scorer_of
 from readability_lightning.runs.folder import Run
-from readability_lightning.runs.lineage import open_parent
+from readability_lightning.runs.lineage import open_source
 from readability_lightning.scoring.runtime import FLOAT32
 
 
@@ -19,5 +19,5 @@ def export(run: PathLike, *, out: PathLike, int8: bool = False, data: dict[str, 
         int8: Quantise as much as leaves the predictions in place.
         data: Rows to check on, if the training table has moved: --data.path FILE. They need no labels.
     """
-    source = scorer_of(open_parent(run, Run(out)), "cpu", FLOAT32)  # a GPU's float32 may be TF32
+    source = scorer_of(open_source(run, Run(out)), "cpu", FLOAT32)  # a GPU's float32 may be TF32
     return write_export(source, Run(out), int8, data or {})

@@ -36,7 +36,7 @@ def read(table: Table, settings: SpanData, labelled: bool) -> Corpus:
     kinds = table.column("type_column", settings.type_column, TYPES)
     kinds = kinds.map(loose).map({loose(name): name for name in vocabulary(kinds)})
     labels = _labels(table, settings) if labelled else []
-    documents, names, essays, missing = _essays(table, settings)
+    documents, names, essays, missing = find_essays(table, settings)
     offsets = _offsets(table)
     usual = COLUMNS["text_column"]
     if any(offsets) and table.optional("text_column", settings.text_column, usual) is None:
@@ -115,7 +115,7 @@ def are_spans(corpus: Corpus) -> bool:
 def read_essays(table: Table, settings: SpanData) -> list[str]:
     """The essays of a table of spans, or the texts of any other table."""
     if table.optional("type_column", settings.type_column, TYPES) is not None:
-        *_, essays, missing = _essays(table, settings)
+        *_, essays, missing = find_essays(table, settings)
         require(not missing, f"{table.name}: {next(iter(missing.values()), '')}. Add the essay, or remove its rows.")
         return essays
     return table.column("essay_text_column", settings.essay_text_column, (*ESSAY_TEXTS, "text")).tolist()
@@ -152,7 +152,7 @@ def essay_keys(table: Table, settings: SpanData) -> "pd.Series[str]":
     return texts if ids is None else ids.str.strip().where(ids.str.strip() != "", texts)
 
 
-def _essays(table: Table, settings: SpanData) -> tuple[np.ndarray, list[str], list[str], dict[int, str]]:
+def find_essays(table: Table, settings: SpanData) -> tuple[np.ndarray, list[str], list[str], dict[int, str]]:
     """Each row's essay as a number, the essays' ids, the essays, and why any of them is missing."""
     documents, names = pd.factorize(essay_keys(table, settings))
     texts = table.optional("essay_text_column", settings.essay_text_column, ESSAY_TEXTS)

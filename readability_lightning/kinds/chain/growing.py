@@ -14,8 +14,9 @@ import numpy as np
 import pandas as pd
 
 from readability_lightning.core.candidate import Candidate
-from readability_lightning.core.errors import require
+from readability_lightning.core.errors import require, some
 from readability_lightning.core.recipe import Recipe
+from readability_lightning.core.targets import Tags
 from readability_lightning.data.folds import Split
 from readability_lightning.data.labelled import read_labelled
 from readability_lightning.data.pool import Pool
@@ -62,6 +63,9 @@ def rater_data(recipe: Recipe, segmenter: TrainingData) -> TrainingData:
         f"{rows.corpus.source} has too few rated essays for a rater with {len(segmenter.every_fold)} folds.\n"
         "Rate more of them, or remove the column of ratings to train a segmenter alone.",
     )
+    assert isinstance(segmenter.target, Tags)
+    unrated = set(segmenter.target.types) - set(rows.kinds)
+    require(not unrated, f"{rows.corpus.source}: no span of the type {some(unrated)} has a rating. Rate some of them.")
     return TrainingData(**vars(rows), task=recipe.task, split=Split(folds[own], groups[own], indexes))
 
 
@@ -69,12 +73,16 @@ def grow(segmenter: Link, rater: Link, out: Run, deadline: float, settings: Mapp
     """Add members to both until the deadline."""
     check_usable(out)
     require(not out.started or segmenter.out.started, f"{out.path} holds another kind of run. {ELSEWHERE}")
+    require(
+        not rater.out.started or rater.out.manifest.data_hash == rater.data.corpus.fingerprint(),
+        f"{out.path} holds a run on other data. {ELSEWHERE}",
+    )
     with run_lock(out), working_on(out.path):
         try:
             for link, share in ((segmenter, 0.5), (rater, 1)):
                 if not link.out.finished:
                     cheap = [candidate for candidate in link.candidates if not candidate.backbone]
-                    _train(link._replace(candidates=cheap), share, deadline, settings)
+                    _train(link._replace(candidates=cheap or link.candidates), share, deadline, settings)
             started = time.time()
             _publish(segmenter.out, rater.out, out)
             deadline -= 2 * (time.time() - started)

@@ -53,9 +53,9 @@ def plan_chain(segmenter: Run, rater: Run, out: Run) -> Plan:
 def _check_fit(segmenter: Run, rater: Run) -> None:
     first, second, target = segmenter.manifest.task, rater.manifest.task, segmenter.target
     require(
-        get_task(first).rated_by == second and segmenter.kind != ChainKind.name,
+        get_task(first).rated_by == second,
         f"A chain needs a segmentation run and then a discourse run, but {segmenter.path} is a {first} "
-        f"{segmenter.kind} run, and {rater.path} a {second} run.",
+        f"run, and {rater.path} a {second} run.",
     )
     assert isinstance(target, Tags)
     taken = set(rater.target.columns) & {

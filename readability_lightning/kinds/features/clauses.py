@@ -20,7 +20,7 @@ from readability_lightning.data.counts import in_chunks
 from readability_lightning.data.folds import inner_splits
 from readability_lightning.kinds.features import LINEAR, VOCABULARY, FeaturesDetails
 from readability_lightning.kinds.features.ngrams import Vocabulary, hashed
-from readability_lightning.learners.sequence import SequenceHead, in_context, with_neighbours
+from readability_lightning.learners.sequence import Clauses, SequenceHead, with_neighbours
 from readability_lightning.runs.atomic import write_arrays
 from readability_lightning.runs.stored import reading
 
@@ -127,7 +127,9 @@ class Model:
         for fit, check in inner_splits(groups[rows], every_row=True):
             ridges.append(_ridge(ngrams[fit], labels[fit]))
             outputs[places[check]] = ngrams[check] @ ridges[-1]
-        head = SequenceHead.fit(_head_inputs(inputs, outputs)[rows], true[rows], groups[rows])
+        head = SequenceHead.fit(
+            Clauses(*(own[rows] for own in _head_inputs(inputs, outputs))), true[rows], groups[rows]
+        )
         return cls(target, np.mean(ridges, axis=0), head)
 
     def predict(self, inputs: Inputs) -> np.ndarray:
@@ -135,7 +137,7 @@ class Model:
         return self.target.from_margin(self.head.margins(_head_inputs(inputs, inputs.ngrams @ self.ridge)))
 
     def save(self, folder: Path) -> None:
-        write_arrays(folder / LINEAR, {"ridge": self.ridge, **self.head._asdict()})
+        write_arrays(folder / LINEAR, {"ridge": self.ridge, **self.head.arrays()})
 
     @classmethod
     def load(cls, target: Target, folder: Path) -> "Model":
@@ -144,9 +146,9 @@ class Model:
             return cls(target, arrays["ridge"], SequenceHead.of(arrays))
 
 
-def _head_inputs(inputs: Inputs, outputs: np.ndarray) -> np.ndarray:
+def _head_inputs(inputs: Inputs, outputs: np.ndarray) -> Clauses:
     inherited = [] if inputs.inherited is None else [inputs.inherited.clip(-6)]
-    return np.hstack([in_context(outputs, inputs.opens), inputs.dense, *inherited], dtype=np.float32)
+    return Clauses(outputs, np.hstack([inputs.dense, *inherited]), inputs.opens)
 
 
 def _ridge(ngrams: sparse.csr_array, labels: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from readability_lightning.core.model_spec import BaseSpec
 from readability_lightning.core.targets import Target
 from readability_lightning.core.task import Task
 from readability_lightning.learners.linear import LinearHead, fit_head, fit_ridge
-from readability_lightning.learners.sequence import SequenceHead, in_context
+from readability_lightning.learners.sequence import Clauses, SequenceHead
 
 SecondLevel = LinearHead | SequenceHead
 
@@ -39,11 +39,15 @@ class Context(NamedTuple):
         return Context(self.features[rows], self.documents[rows], None if self.opens is None else self.opens[rows])
 
     def inputs(self, outputs: np.ndarray) -> np.ndarray:
-        """The second level's. The ridge's `outputs` (N, K) come first."""
-        if self.opens is not None:
-            return np.hstack([in_context(outputs, self.opens), self.features])
+        """A linear second level's. The ridge's `outputs` (N, K) come first."""
         means = pd.DataFrame(outputs).groupby(self.documents).transform("mean").to_numpy()
         return np.hstack([outputs, means, self.features])
+
+    def margins(self, second: SecondLevel, outputs: np.ndarray) -> np.ndarray:
+        if isinstance(second, LinearHead):
+            return second.margins(self.inputs(outputs))
+        assert self.opens is not None
+        return second.margins(Clauses(outputs, self.features, self.opens))
 
 
 def fit_levels(
@@ -51,21 +55,21 @@ def fit_levels(
 ) -> tuple[LinearHead, SecondLevel, float]:
     """The ridge, the second level, and the ridge's penalty."""
     ridge, unseen, penalty = fit_ridge(vectors, true, groups)
-    inputs = context.inputs(unseen)
     if context.opens is not None:
-        return ridge, SequenceHead.fit(inputs, true, groups), penalty
+        return ridge, SequenceHead.fit(Clauses(unseen, context.features, context.opens), true, groups), penalty
+    inputs = context.inputs(unseen)
     deviation = inputs.std(0).clip(0.05)  # a rare type or a ridge that learnt nothing must not be blown up
     second = fit_head(target, inputs / deviation, true, groups)[0]
     return ridge, LinearHead(second.weight / deviation, second.bias), penalty
 
 
 def load_second_level(arrays: dict[str, np.ndarray]) -> SecondLevel:
-    return SequenceHead.of(arrays) if "hidden_weight" in arrays else LinearHead(**arrays)
+    return LinearHead(**arrays) if "weight" in arrays else SequenceHead.of(arrays)
 
 
 def second_level(second: SecondLevel, context: Context, outputs: Result) -> Result:
     """From the ridge's outputs to margins. A token gets its row's: if that is linear, with its own outputs in it."""
-    margins = second.margins(context.take(outputs.rows).inputs(outputs.values))
+    margins = context.take(outputs.rows).margins(second, outputs.values)
     if not len(outputs.sequences):
         return outputs._replace(values=margins)
     if isinstance(second, SequenceHead):

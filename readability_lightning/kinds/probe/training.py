@@ -63,12 +63,12 @@ def _fit_heads(work: Work, data: TrainingData, vectors: np.ndarray, context: Con
             folder, target = work.run.fold(fold).path, data.target
             if context.features.size:
                 head, second, penalty = fit_levels(target, inputs[fit], context.take(fit), true[fit], groups[fit])
-                predicted = target.from_margin(second.margins(context.take(check).inputs(head.margins(inputs[check]))))
-                write_arrays(folder / CONTEXT, second._asdict())
+                predicted = target.from_margin(context.take(check).margins(second, head.margins(inputs[check])))
+                write_arrays(folder / CONTEXT, second.arrays())
             else:
                 head, penalty = fit_head(target, inputs[fit], true[fit], groups[fit])
                 predicted = head.predict(target, inputs[check])
-            write_arrays(folder / HEAD, components.on_vectors(head)._asdict())
+            write_arrays(folder / HEAD, components.on_vectors(head).arrays())
             if fold != "all":
                 work.finish_fold(fold, data.ids[used][check], predicted, penalty=penalty)
             bar.update()

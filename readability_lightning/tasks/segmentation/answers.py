@@ -28,7 +28,8 @@ def found_spans(corpus: Corpus, target: Tags, values: np.ndarray) -> Corpus:
     problems = found.units["problem"].to_numpy(object)
     ends = {edge: units[edge].to_numpy()[last] for edge in ("end", "to_character", "end_word")}
     problems = np.where((kinds == "") & (problems == ""), NO_SPAN, problems)
-    table = found.units.drop(columns="opens").assign(id=found.document_names, kind=kinds, problem=problems, **ends)
+    ids = [clause.rpartition(":")[0] for clause in found.units["id"]]
+    table = found.units.drop(columns="opens").assign(id=ids, kind=kinds, problem=problems, **ends)
     # Cleaning may make several clauses of one written character, as of a damaged ellipsis.
     reached = table.groupby("document")["to_character"].shift(fill_value=0).to_numpy()
     return replace(found, units=table.assign(from_character=np.maximum(table["from_character"].to_numpy(), reached)))

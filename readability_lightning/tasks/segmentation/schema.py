@@ -28,10 +28,11 @@ _PLACES = ["start", "end", "opens", "from_character", "to_character", "first_wor
 def read(table: Table, settings: SpanData, labelled: bool) -> Corpus:
     if not labelled and not lists_spans(table, settings):
         return _clauses(_raw_essays(table, settings))
-    rated = labelled and has_ratings(table, settings)
-    rows = spans.read(table, settings, rated)
-    corpus = _clauses(_essays_of(rows))
-    return _with_tags(corpus, rows) if labelled else corpus
+    essays = _essays_of_spans(table, settings)
+    if not labelled:
+        return _clauses(essays)
+    rows = spans.read(table, settings, has_ratings(table, settings))
+    return _with_tags(_clauses(_with_faults(essays, rows, table)), rows)
 
 
 def lists_spans(table: Table, settings: SpanData) -> bool:
@@ -56,19 +57,43 @@ def _raw_essays(table: Table, settings: SpanData) -> Corpus:
     else:
         usual = (*spans.ESSAY_TEXTS, "text", "excerpt")
         written = table.column("essay_text_column", settings.essay_text_column, usual).tolist()
-    ids = table.ids(settings.essay_id_column or settings.id_column, spans.ESSAY_IDS)
-    return Corpus.of(table, written, [], ids, id=ids, document=np.arange(len(ids)))
+    # `row` numbers spans, and so does not replace the essays' own ids.
+    given = settings.essay_id_column or (None if settings.id_column == "row" else settings.id_column)
+    ids, names = (find(given, spans.ESSAY_IDS) for find in (table.ids, table.given_ids))
+    return Corpus.of(table, written, [], names, id=ids, document=np.arange(len(ids)))
 
 
-def _essays_of(rows: Corpus) -> Corpus:
-    """One unit an essay, at the line of its first row or of its first faulty one."""
-    units = rows.units.assign(problem=rows.units["problem"].replace(NO_TEXT, ""))
-    firsts = units.iloc[np.lexsort((units["problem"] == "", units["document"]))].drop_duplicates("document")
-    # Without ids, an essay's name is its text.
-    named = zip(rows.names, rows.written, strict=True)
-    ids = [str(number) if name.split() == text.split() else name for number, (name, text) in enumerate(named, 1)]
-    firsts = firsts[["document", "group", "always_train", "problem"]].assign(id=ids, kind="")
-    return Corpus(rows.source, list(rows.written), firsts, firsts[[]], ids)
+def _essays_of_spans(table: Table, settings: SpanData) -> Corpus:
+    """One unit an essay. One without an id has the number of its first row."""
+    documents, keys, written, missing = spans.find_essays(table, settings)
+    firsts = np.unique(documents, return_index=True)[1]
+    names = ["" if key.split() == text.split() else key for key, text in zip(keys, written, strict=True)]
+    group = table.optional("group_column", settings.group_column)
+    return Corpus.of(
+        replace(table, cells=table.cells.iloc[firsts]),
+        written,
+        [],
+        names,
+        id=[name or str(table.before + row + 1) for name, row in zip(names, firsts, strict=True)],
+        document=np.arange(len(written)),
+        group=None
+        if group is None
+        else group.mask(group.str.strip() == "").groupby(documents).first().fillna("").tolist(),
+        problem=[missing.get(document, "") for document in range(len(written))],
+    )
+
+
+def _with_faults(essays: Corpus, rows: Corpus, table: Table) -> Corpus:
+    """An essay gets the problem and the line of its first faulty span, whose text would otherwise count as unmarked."""
+    problems, starts = rows.units["problem"], table.find("discourse_start")
+    misplaced = starts is not None and table.chosen.get("text_column") is None
+    blank = np.where(rows.units["kind"] != "", "the span's offsets are not in its essay", "") if misplaced else ""
+    faulty = rows.units.assign(problem=problems.mask(problems == NO_TEXT, blank)).query("problem != ''")
+    faulty = faulty.drop_duplicates("document")
+    lines, own = essays.units.index.to_numpy(copy=True), essays.units["problem"].to_numpy(object, copy=True)
+    lines[faulty["document"]], own[faulty["document"]] = faulty.index, faulty["problem"]
+    units = essays.units.assign(problem=own).set_axis(lines)
+    return replace(essays, units=units, labels=units[[]])
 
 
 def word_ranges(written: str, places: list[Range]) -> np.ndarray:
