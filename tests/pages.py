@@ -17,6 +17,6 @@ def tables(page):
     """By title, the first table under it as a list of rows."""
     found = {}
     for table in page.select("table"):
-        names, *rows = ([cell.text for cell in row.select("th, td")] for row in table.select("tr"))
+        names, *rows = ([cell.text for cell in row.select("th, td")] for row in table.select("tr:not(.flags)"))
         found.setdefault(table.find_previous("h3").text, [dict(zip(names, row, strict=True)) for row in rows])
     return found
