@@ -83,10 +83,10 @@ def test_a_piped_table_with_other_names_is_not_taken_for_prose(trained, cli, rec
 def test_a_folder_of_texts_in_any_encoding(tmp_path, caplog):
     for encoding in ("utf-8", "utf-8-sig", "utf-16", "cp1252"):
         (tmp_path / f"{encoding}.txt").write_bytes("Text\n\tIt’s a café.".encode(encoding))
-    (tmp_path / "draft.docx").touch()
+    (tmp_path / "draft.rtf").touch()
     assert set(read_table(tmp_path).cells["text"]) == {"Text\n\tIt’s a café."}
     assert "cp1252.txt is not UTF-8" in caplog.text
-    assert "skipped 1 files that are not .txt or .md: 'draft.docx'" in caplog.text
+    assert "skipped 1 files that are not .txt, .md, .docx, .odt, .pdf or .html: 'draft.rtf'" in caplog.text
     assert len(read_table(tmp_path / "utf-16.txt", {"text"}).cells) == 1
 
 

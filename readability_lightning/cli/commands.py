@@ -71,6 +71,12 @@ def score(name: str, args: list[str]) -> None:
         display.predictions(chunk.table for chunk in scoring)
 
 
+def serve(name: str, args: list[str]) -> None:
+    from readability_lightning.serving.server import serve
+
+    serve(**_parse(_parser_for(serve), args))
+
+
 def measure(name: str, args: list[str]) -> None:
     """A command whose result is a dict."""
     parser = _parser_for(function := _workflow(name))

@@ -20,6 +20,7 @@ COMMANDS = {
         "cv on counts and n-grams: minutes, and no download",
     ),
     "score": ("score", "MODEL INPUT... [--out FILE] [--explain]", "score new texts with a run or an export"),
+    "serve": ("serve", "MODEL [--port N] [--host H]", "JSON over HTTP, and a page for writers"),
     "evaluate": ("measure", "MODEL LABELLED [--by COLUMN] [--json]", "measure a model on rows it did not train on"),
     "compare": ("measure", "RUN... [--json]", "rank runs by score, with their time and speed"),
     "report": ("write", "RUN... --out FILE.html", "a page of scores, curves and errors"),

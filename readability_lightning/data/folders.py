@@ -7,16 +7,20 @@ from pathlib import Path
 
 from readability_lightning.core.errors import require, some
 from readability_lightning.data import formats
+from readability_lightning.data.documents import DOCUMENT_SUFFIXES, PLAIN_SUFFIXES
 from readability_lightning.data.text import readable
 
-TEXT_SUFFIXES = (".txt", ".md")
+TEXT_SUFFIXES = (*PLAIN_SUFFIXES, *DOCUMENT_SUFFIXES)
+_KINDS = ".txt, .md, .docx, .odt, .pdf or .html"
 TRAINING_TABLE = "train.csv"
 
 
 def _entries(folder: Path) -> list[os.DirEntry[str]]:
-    """Without hidden ones, such as those that macOS adds to an archive."""
+    """Without hidden ones, such as those that macOS adds to an archive, or Word beside an open document."""
     with readable(folder), os.scandir(folder) as entries:
-        return sorted((entry for entry in entries if not entry.name.startswith(".")), key=lambda entry: entry.name)
+        return sorted(
+            (entry for entry in entries if not entry.name.startswith((".", "~$"))), key=lambda entry: entry.name
+        )
 
 
 def files_under(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
@@ -33,10 +37,10 @@ def is_text(file: Path) -> bool:
 
 
 def is_data_set(folder: Path) -> bool:
-    """It has a train.csv, and no texts beside it but a README or licence. Texts in its subfolders are the table's."""
+    """It has a train.csv, and no plain texts beside it but a README or licence. Texts in subfolders are the table's."""
     if not (folder / TRAINING_TABLE).is_file():
         return False
-    texts = (file for file in map(Path, _entries(folder)) if is_text(file))
+    texts = (file for file in map(Path, _entries(folder)) if file.suffix.lower() in PLAIN_SUFFIXES)
     return all(file.stem.lower() in ("readme", "license", "licence") for file in texts)
 
 
@@ -44,12 +48,12 @@ def folder_rows(folder: Path) -> formats.Rows:
     """One text a file. Its id is its path within the folder, without the ending unless that alone tells two apart."""
     files = [file.relative_to(folder) for file in files_under(folder)]
     texts, others = [file for file in files if is_text(file)], [file for file in files if not is_text(file)]
-    require(texts, f"The folder {folder} holds no .txt or .md file. To read a table in it, name that file.")
+    require(texts, f"The folder {folder} holds no {_KINDS} file. To read a table in it, name that file.")
     stems = Counter(file.with_suffix("") for file in texts)
     ids = [
         file if stems[file.with_suffix("")] > 1 and file.suffix != ".txt" else file.with_suffix("") for file in texts
     ]
     rows = formats.texts([(name.as_posix(), folder / file) for name, file in zip(ids, texts, strict=True)])
     if others:
-        rows.notes.append(f"skipped {len(others)} files that are not .txt or .md: {some(map(Path.as_posix, others))}")
+        rows.notes.append(f"skipped {len(others)} files that are not {_KINDS}: {some(map(Path.as_posix, others))}")
     return rows

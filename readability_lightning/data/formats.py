@@ -13,9 +13,10 @@ from pathlib import Path
 from typing import Any
 
 from readability_lightning.core.errors import UserError, first_line, require, some
+from readability_lightning.data.documents import PROBLEM, is_document, read_file
 from readability_lightning.data.extra_rows import Row, data_rows
 from readability_lightning.data.header import LOOKAHEAD, Header, find_header
-from readability_lightning.data.text import MAX_CHARACTERS, TOO_LONG, check_size, lines, open_text, read_text
+from readability_lightning.data.text import MAX_CHARACTERS, TOO_LONG, check_size, lines, open_text
 
 MAX_WHOLE_BYTES = 2 * 10**9
 """Of a workbook when unpacked, or of a JSON array."""
@@ -241,5 +242,6 @@ def json_records(path: Path) -> Rows:
 
 def texts(files: list[tuple[str, Path]]) -> Rows:
     """One text a file, by id."""
-    body = ((line, [as_text(name), read_text(file)]) for line, (name, file) in enumerate(files, 1))
-    return Rows(["id", "text"], body)
+    names = ["id", "text", *([PROBLEM] if any(is_document(file) for _, file in files) else [])]
+    body = ((line, [as_text(name), *read_file(file)][: len(names)]) for line, (name, file) in enumerate(files, 1))
+    return Rows(names, body)

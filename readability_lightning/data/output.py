@@ -31,15 +31,18 @@ def write_delimited(tables: Tables, file: IO[bytes], delimiter: str = ",") -> No
         file.flush()
 
 
-def _write_json_lines(tables: Tables, file: IO[bytes]) -> None:
-    """pandas' own writer keeps only 15 decimal places, so that a small probability becomes 0."""
+def as_records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """For JSON. pandas' own writer keeps only 15 decimal places, so that a small probability becomes 0."""
 
     def plain(cell: Any) -> Any:
         return None if pd.isna(cell) or cell in (math.inf, -math.inf) else cell
 
+    return [{name: plain(cell) for name, cell in record.items()} for record in table.to_dict("records")]
+
+
+def _write_json_lines(tables: Tables, file: IO[bytes]) -> None:
     for table in tables:
-        for record in table.to_dict("records"):
-            row = {name: plain(cell) for name, cell in record.items()}
+        for row in as_records(table):
             file.write(json.dumps(row, ensure_ascii=False, separators=(",", ":")).encode() + b"\n")
 
 

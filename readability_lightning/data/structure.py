@@ -28,6 +28,13 @@ def length_matters(corpus: Corpus, true: np.ndarray) -> bool:
     return bool(((correlations >= LEAST_CORRELATION) & (correlations * np.sqrt(labels.count()) >= LEAST_Z)).any())
 
 
+def plain_signs(corpus: Corpus, essays: bool) -> pd.DataFrame:
+    """By what is measured, lengths from which a reader can tell which end of a scale is which."""
+    lengths = corpus.lengths()
+    words = np.array([len(text.split()) for text in corpus.unit_texts()]).clip(1)
+    return pd.DataFrame({"words": (lengths + 1) / words} | ({"texts": lengths} if essays else {}))
+
+
 def paragraphs(corpus: Corpus) -> np.ndarray:
     """(N,) in each row's document."""
     texts = corpus.with_breaks or corpus.texts

@@ -17,6 +17,7 @@ import pandas as pd
 from readability_lightning.core.errors import require
 from readability_lightning.core.table import Table
 from readability_lightning.data import formats
+from readability_lightning.data.documents import is_document
 from readability_lightning.data.extra_rows import Row
 from readability_lightning.data.folders import TRAINING_TABLE, folder_rows, is_data_set
 from readability_lightning.data.formats import Rows
@@ -86,7 +87,9 @@ class Reader:
         with readable(path), path.open("rb") as file:
             signature, suffix = file.read(4), path.suffix.lower()
         check_size(path, path.stat().st_size)
-        require(signature != b"%PDF", f"{self.name} is a PDF. Save its text as a .txt file.")
+        if is_document(path):
+            return partial(formats.texts, [(path.stem, path)])
+        require(signature != b"%PDF", f"{self.name} is a PDF, which is read only from a file that ends in .pdf.")
         if signature in (b"PK\3\4", b"\xd0\xcf\x11\xe0"):
             return partial(workbook, path, self._known)
         if signature == b"PAR1":

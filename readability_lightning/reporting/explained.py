@@ -29,7 +29,10 @@ def stretches(explanation: Explanation) -> list[Stretch]:
     firsts = set(np.unique(owner, return_index=True)[1].tolist())
     return [
         Stretch(
-            explanation.text[start:end], (own := parts[owner[start]]), start in firsts, ranks.get(own, 0) if own else 0
+            explanation.text[start:end],
+            (own := parts[owner[start]]),
+            bool(start in firsts),
+            ranks.get(own, 0) if own else 0,
         )
         for start, end in pairwise(cuts)
     ]

@@ -13,7 +13,7 @@ from readability_lightning.core.resampling import interval
 from readability_lightning.core.task import Task
 from readability_lightning.data.folds import training_rows
 from readability_lightning.data.spans.explaining import usual_types
-from readability_lightning.data.structure import length_matters
+from readability_lightning.data.structure import length_matters, plain_signs
 from readability_lightning.runs.atomic import write_csv, write_json
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.manifest import Manifest
@@ -32,10 +32,11 @@ def conclude_folds(run: Run, data: TrainingData, against: Mapping[str, Run], man
     corpus, true = data.corpus.take(trained), data.true[trained]
     documents, guess = corpus.documents(), data.target.constant_guess
     groups = run.folds["group"].to_numpy()[trained][[rows[0] for rows in documents.values()]]
+    target, essays = data.target.with_training(true).with_lengths(true, corpus.lengths()), length_matters(corpus, true)
     manifest = replace(
         manifest,
-        target=data.target.with_training(true).with_lengths(true, corpus.lengths()),
-        essays=length_matters(corpus, true),
+        target=target.with_signs(true, plain_signs(corpus, essays)),
+        essays=essays,
         usual_types=usual_types(corpus),
         training_mean=guess(true),
         fold_means={str(k): guess(data.true[training_rows(folds, k)]) for k in run.numbered_folds},

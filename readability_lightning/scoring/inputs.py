@@ -14,6 +14,7 @@ from readability_lightning.core.errors import UserError, require, some
 from readability_lightning.core.settings import DataSettings
 from readability_lightning.core.table import Table
 from readability_lightning.core.task import Task
+from readability_lightning.data.documents import with_file_problems
 from readability_lightning.data.folders import TRAINING_TABLE, is_data_set
 from readability_lightning.data.tables import Reader, Source, labelled_source, locate, read_table
 
@@ -83,7 +84,8 @@ def read_like(
         table = read_table(labelled_source(source) if labelled else source, task.known_names(asdict(trained), given))
         if table.path and isinstance(source, str | os.PathLike) and table.path != locate(source):
             log.warning("%s is a folder, so its %s is read.", source, TRAINING_TABLE)
-        return with_kept(task.read(table, _settings(task, trained, table, given, labelled), labelled), table, keep)
+        corpus = task.read(table, _settings(task, trained, table, given, labelled), labelled)
+        return with_kept(with_file_problems(corpus, table), table, keep)
     except UserError as error:
         raise UserError(str(error).replace("--data.", f"--{option}.")) from None
 
@@ -116,4 +118,5 @@ class Chunks:
 
     def __iter__(self) -> Iterator[Corpus]:
         for table in self.reader.chunks(self.sizes):
-            yield with_kept(self._task.read(table, self._settings(table), labelled=False), table, self._keep)
+            corpus = self._task.read(table, self._settings(table), labelled=False)
+            yield with_kept(with_file_problems(corpus, table), table, self._keep)

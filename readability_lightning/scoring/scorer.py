@@ -57,6 +57,7 @@ class Scorer(ABC):
         self.run, self.parents, manifest = run, parents, run.manifest
         self.task, self.target, self.profile = get_task(manifest.task), run.target, manifest.profile
         self.usual_types: Sequence[str] = manifest.usual_types
+        self.essays = manifest.essays
 
     def predict(self, source: Source, **data: Any) -> pd.DataFrame:
         """One row for each input row, in order. One that cannot be scored has empty values and a `problem`.

@@ -10,6 +10,7 @@ from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import UserError, require, some
 from readability_lightning.core.settings import DataSettings
 from readability_lightning.core.task import Task
+from readability_lightning.data.documents import with_file_problems
 from readability_lightning.data.folds import split
 from readability_lightning.data.labelled import labelled_rows
 from readability_lightning.data.linking import find_groups
@@ -38,6 +39,7 @@ def inspect(file: Source, *, task: str | None = None, data: dict[str, Any] | Non
         corpus = chosen.read(table, settings, labelled=True)
     except UserError as error:
         found["cannot_train"] = str(error)
+    corpus = with_file_problems(corpus, table)
     usable = corpus.take(corpus.usable)
     texts, ids = usable.unit_texts(), corpus.units["id"]
     chosen_columns = [name for names in table.chosen.values() for name in np.atleast_1d(names)]

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import require, some
 from readability_lightning.core.explanation import Scored
 from readability_lightning.core.table import loose
+from readability_lightning.data.formulas import readability_formulas
 from readability_lightning.data.output import table_writer
 from readability_lightning.data.tables import PathLike
 from readability_lightning.kinds import load
@@ -30,6 +32,7 @@ def score(
     *,
     out: PathLike | None = None,
     keep: Names = (),
+    formulas: bool = False,
     submission: bool = False,
     explain: bool = False,
     weak: str | None = None,
@@ -41,9 +44,10 @@ def score(
 
     Args:
         model: A finished run or an export.
-        inputs: Tables, .txt files of one text each, folders of those, or - for standard input.
+        inputs: Tables; .txt, .md, .docx, .odt, .pdf or .html files; folders of those; or - for standard input.
         out: The file to write, in place of standard output: .csv, .tsv, .xlsx, .jsonl, .parquet, or .html to explain.
         keep: A column of the input to copy into the output. It may be repeated.
+        formulas: Add Flesch reading ease and other readability formulas, which are made for English.
         submission: Write exactly Kaggle's columns.
         explain: Show the sentences that move the score most, or the weakest spans.
         weak: For explanations: the class, or the end of the scale (low or high), that means weak or hard.
@@ -51,11 +55,18 @@ def score(
         device: A torch device such as cpu or cuda:1. By default, a GPU if there is one.
         precision: 32-true, bf16-mixed or 16-mixed. By default, the training's on a GPU that has it, and else 32-true.
     """
-    scoring = Scoring(model, inputs, out, submission, explain, weak, data, device, precision, keep)
+    scoring = Scoring(model, inputs, out, submission, explain, weak, data, device, precision, keep, formulas)
     chunks = list(scoring)
     if scoring.out:
         scoring.write(chunks)
     return pd.concat([chunk.table for chunk in chunks], ignore_index=True)
+
+
+def _with_formulas(table: pd.DataFrame, corpus: Corpus) -> pd.DataFrame:
+    """They go before `problem` and `warning`. Paragraph breaks end a heading's sentence."""
+    texts = replace(corpus, texts=list(corpus.with_breaks or corpus.texts)).unit_texts()
+    added = readability_formulas([text if usable else "" for text, usable in zip(texts, corpus.usable, strict=True)])
+    return pd.concat([table.iloc[:, :-2], added, table.iloc[:, -2:]], axis=1)
 
 
 def _with_kept(table: pd.DataFrame, corpus: Corpus) -> pd.DataFrame:
@@ -82,8 +93,13 @@ class Scoring:
         device: str | None,
         precision: str | None = None,
         keep: Names = (),
+        formulas: bool = False,
     ) -> None:
-        require(not (submission and keep), "A submission has Kaggle's columns alone. Leave out --keep.")
+        require(
+            not (submission and (keep or formulas)),
+            "A submission has Kaggle's columns alone. Leave out --keep and --formulas.",
+        )
+        self._formulas = formulas
         self.out = None if out is None else Path(out).expanduser()
         self._page = self.out is not None and self.out.suffix.lower() in (".html", ".htm")
         self.explain, self._weak, self._submission = explain or self._page or bool(weak), weak, submission
@@ -127,7 +143,7 @@ class Scoring:
 
     def _score(self, corpus: Corpus) -> Scored:
         rows, table, explanations = self.scorer.scored(corpus, self.scorer.values(corpus), self.explain, self._weak)
-        table = _with_kept(table, rows)
+        table = _with_kept(_with_formulas(table, rows) if self._formulas else table, rows)
         if not self.explain:
             return Scored(rows, table, [])
         notes = {row: note for explanation in explanations for row, note in explanation.notes.items()}

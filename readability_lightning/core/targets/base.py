@@ -103,6 +103,10 @@ class Target(ABC):
         """This target, having learnt what the training texts' lengths (N,) alone say about their labels."""
         return self
 
+    def with_signs(self, true: np.ndarray, signs: pd.DataFrame) -> Self:
+        """This target, having learnt which way its scale runs. `signs` (N, S) are from `data.structure.plain_signs`."""
+        return self
+
     def with_errors(self, true: np.ndarray, predicted: np.ndarray, groups: np.ndarray) -> Self:
         """This target, having learnt from out-of-fold errors whatever `table` needs. `groups` (N,) are the rows'."""
         return self

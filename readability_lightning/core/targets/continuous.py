@@ -42,6 +42,8 @@ class Continuous(Target):
     """Half the width of the 90% interval."""
     ranks: list[list[float]] | None = None
     """Training labels, and the percentage of training rows below each, with ties counting half."""
+    higher: str | None = None
+    """What the training texts with higher labels plainly have, such as "shorter words"."""
     type: Literal["continuous"] = "continuous"
 
     @classmethod
@@ -144,6 +146,12 @@ class Continuous(Target):
         intercept = float(labels.mean() - slope * logs.mean())
         return replace(self, length_only=LengthOnly(intercept, slope, self._cuts(labels, intercept + slope * logs)))
 
+    def with_signs(self, true: np.ndarray, signs: pd.DataFrame) -> Self:
+        correlations = signs.assign(label=true[:, 0]).corr("spearman")["label"].drop("label")
+        clear = correlations[correlations.abs() >= max(0.3, 3 / math.sqrt(len(true)))]
+        found = [f"{'longer' if value > 0 else 'shorter'} {name}" for name, value in clear.items()]
+        return replace(self, higher=" and ".join(found) or None)
+
     def by_length(self, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(N,) the scores and the ratings of the baseline `length_only`."""
         assert self.length_only
@@ -205,6 +213,8 @@ class Continuous(Target):
             scale = [
                 f"Scores count {', '.join(f'{n} as {v:g}' for n, v in zip(self.names, self.levels, strict=True))}."
             ]
+        if self.higher:
+            scale.append(f"In training, higher scores went with {self.higher}.")
         if self.margin is None:
             return ["Scores have no intervals, which take 9 or more validated texts, in as many groups.", *scale]
         return [f"A score's 90% interval, low to high, is ± {self.margin:.3g}.", *scale]

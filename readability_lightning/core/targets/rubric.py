@@ -141,6 +141,9 @@ class Rubric(Target):
     def with_lengths(self, true: np.ndarray, lengths: np.ndarray) -> Self:
         return self._with(true, lambda scale, rows, k: scale.with_lengths(true[rows, k], lengths[rows]))
 
+    def with_signs(self, true: np.ndarray, signs: pd.DataFrame) -> Self:
+        return self._with(true, lambda scale, rows, k: scale.with_signs(true[rows, k], signs.iloc[rows]))
+
     def with_errors(self, true: np.ndarray, predicted: np.ndarray, groups: np.ndarray) -> Self:
         return self._with(
             true, lambda scale, rows, k: scale.with_errors(true[rows, k], predicted[rows, k], groups[rows])

@@ -21,7 +21,7 @@ def explain_spans(spans: Corpus, usual: Sequence[str], parts: Sequence[Part] = (
             (parts[row] if parts else Part(0, 0, 0, 0))._replace(start=start, end=end, kind=kinds[row])
             for row, (start, end) in zip(rows, Cleaned(text).to_written(places[rows].tolist()), strict=True)
         ]
-        name = (spans.names and spans.names[document]) or spans.units["id"].iloc[rows[0]]
+        name = (spans.names[document] if spans.names else "") or spans.units["id"].iloc[rows[0]]
         name = " ".join(name.split()[:8])  # it may be the essay itself
         ranked, notes = sorted(placed, key=lambda part: -part.value), dict.fromkeys(rows.tolist(), "")
         explanations.append(Explanation(name, text, "", ranked, notes, ("", ""), usual_types=usual))

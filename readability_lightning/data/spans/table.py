@@ -12,11 +12,12 @@ from readability_lightning.core.errors import UserError, require, some
 from readability_lightning.core.table import Table, loose, maybe_numbers
 from readability_lightning.core.targets import vocabulary
 from readability_lightning.data.cleaning import Cleaned, clean
+from readability_lightning.data.documents import read_file
+from readability_lightning.data.folders import TEXT_SUFFIXES
 from readability_lightning.data.prose import is_blank
 from readability_lightning.data.spans.placing import Range, place_spans
 from readability_lightning.data.spans.settings import SpanData
 from readability_lightning.data.tables import locate
-from readability_lightning.data.text import read_text
 
 EMPTY_ESSAY = "the essay is empty"
 TYPES = ("discourse_type", "type")
@@ -181,10 +182,12 @@ def _from_folder(table: Table, settings: SpanData, names: list[str]) -> tuple[li
     assert folder is not None
     files = [_essay_file(folder, name) for name in names]
     missing = {i: f"there is no essay file {some([names[i] + '.txt'])}" for i, file in enumerate(files) if not file}
-    return [read_text(file) if file else "" for file in files], missing
+    read = [read_file(file) if file else ("", "") for file in files]
+    return [text for text, _ in read], missing | {i: problem for i, (_, problem) in enumerate(read) if problem}
 
 
 def _essay_file(folder: Path, name: str) -> Path | None:
     """An id that is a path names no file, so it cannot reach outside the folder."""
-    plain = [file for file in (f"{name}.txt", f"{name}.TXT") if Path(file).name == file and not file.startswith(".")]
+    names = [name + suffix for suffix in (".txt", ".TXT", *TEXT_SUFFIXES)]
+    plain = [file for file in names if Path(file).name == file and not file.startswith(".")]
     return next((folder / file for file in plain if os.path.isfile(folder / file)), None)  # noqa: PTH113 (never raises)

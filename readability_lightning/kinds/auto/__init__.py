@@ -50,8 +50,8 @@ class AutoScorer(BlendScorer):
         allow for that, since they are fitted on the training texts.
         """
         outputs, shares = super().by_fold(corpus, folds, with_tokens), self._long_text_shares(corpus)
-        counting = [parent for parent in self.parents if counts_alone(parent.run)]
-        if counting and "all" in folds and (long := shares > 0).any():
+        long = shares > 0
+        if "all" in folds and long.any() and (counting := [p for p in self.parents if counts_alone(p.run)]):
             by_part = [part.bounded(part.by_fold(corpus.take(long), ["all"])[0]).values for part in counting]
             counted = np.average(by_part, axis=0, weights=[len(part.run.models) for part in counting])
             values = outputs[folds.index("all")].values
@@ -60,7 +60,7 @@ class AutoScorer(BlendScorer):
 
     def _long_text_shares(self, corpus: Corpus) -> np.ndarray:
         """(N,), and 0 for spans and for essays, whose members all read their length."""
-        if "start" in corpus.units or self.run.manifest.essays:
+        if "start" in corpus.units or self.essays:
             return np.zeros(len(corpus))
         return LONG_TEXT_SHARE * (corpus.lengths() / self.profile.most_length - 1).clip(0, 1)
 

@@ -51,8 +51,12 @@ class FeaturesScorer(Scorer):
     packages = ("regex", "safetensors", "scipy", "xgboost", "xgboost-cpu")
 
     @cached_property
+    def _details(self) -> FeaturesDetails:
+        return self.run.details(FeaturesDetails)
+
+    @cached_property
     def _encoder(self) -> Any:
-        return classes_for(self.target)[0].load(self.run.details(FeaturesDetails), self.run.path)
+        return classes_for(self.target)[0].load(self._details, self.run.path)
 
     @cached_property
     def _models(self) -> dict[Fold, Any]:
@@ -62,14 +66,14 @@ class FeaturesScorer(Scorer):
         }
 
     def screen(self, corpus: Corpus) -> Corpus:
-        corpus, known = super().screen(corpus), set(map(loose, self.run.details(FeaturesDetails).row_types))
+        corpus, known = super().screen(corpus), set(map(loose, self._details.row_types))
         units = corpus.units.copy()
         unknown = corpus.usable & np.isin(corpus.kinds, [k for k in units["kind"].unique() if loose(k) not in known])
         units.loc[unknown, "problem"] = [f"the model knows no span type {some([k])}" for k in units["kind"][unknown]]
         return replace(corpus, units=units)
 
     def by_fold(self, corpus: Corpus, folds: Sequence[Fold], with_tokens: bool = False) -> list[Outputs]:
-        inputs, needed = self._encoder.encode(corpus), self.run.models if "all" in folds else folds
+        inputs, needed = self._encoder.encode(corpus), list(self._models) if "all" in folds else folds
         for parent in self.parents:
             inputs = inputs._replace(inherited=parent.target.to_margin(parent.values(corpus)))
         values: dict[Fold, np.ndarray] = {fold: self._models[fold].predict(inputs) for fold in needed}
