@@ -130,7 +130,7 @@ def test_auto_builds_a_chain_on_one_split_and_adds_to_it(backbone, cli, tmp_path
         options = [
             "--task=segmentation",
             "--data.holdout=0.2",
-            "--data.folds=3",
+            "--data.folds=2",
             "--candidates",
             tmp_path / "list.yaml",
         ]

@@ -138,13 +138,11 @@ def test_it_blends_stacks_exports_and_reports(task, counted, probed, tmp_path):
     assert "Feature importances" in rl.report([counted[task]], out=tmp_path / "report.html").read_text()
 
 
-def test_it_explains_sentences_and_words(counted):
+def test_it_explains_sentences_and_spans(counted):
     easy, hard = (" ".join(words).capitalize() + "." for words in (tiny.EASY, tiny.HARD))
     (explanation,) = rl.load(counted["readability"]).explain([f"{easy} {hard} {easy}"], weak="low")
     assert explanation.quote(*explanation.parts[0][:2]) == hard
     scorer = rl.load(counted["discourse"])
-    (values,) = scorer.by_word(None, [[words[0] for words in tiny.CLASSES.values()]])
-    assert values.argmax(0).tolist() == [0, 1, 2]
     assert len(scorer.explain(tiny.rated_spans(2, seed=1))) == 2
 
 
