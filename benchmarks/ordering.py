@@ -1,25 +1,18 @@
 """How well models, and Flesch reading ease, order texts from outside their domain by level."""
 
 import argparse
-import re
 
 import pandas as pd
 
 import readability_lightning as rl
-from readability_lightning.data.prose import sentences
+from readability_lightning.data.formulas import readability_formulas
 
 LEVELS = ["ele", "int", "adv"]
 """Easiest first."""
 
 
-def syllables(word):
-    """Groups of vowels, less a silent ending."""
-    return max(1, len(re.findall("[aeiouy]+", re.sub(r"(?<![^aeiouy]l)e$|(?<![td])ed$|(?<![scxzgh])es$", "", word))))
-
-
-def flesch(text):
-    words = re.findall("[a-z]+", text.lower())
-    return 206.835 - 1.015 * len(words) / len(sentences(text)) - 84.6 * sum(map(syllables, words)) / len(words)
+def flesch(texts):
+    return readability_formulas(texts.tolist())["flesch"].set_axis(texts.index)
 
 
 def in_order(table, ease):
@@ -43,7 +36,7 @@ if __name__ == "__main__":
     articles, passages = halves(pd.read_csv(options.articles), pd.read_parquet(options.passages))[1]
     for name in [*options.models, "Flesch reading ease"]:
         by_article, by_passage = (
-            rl.load(name).predict(texts)["score"] if name in options.models else texts.map(flesch)
+            rl.load(name).predict(texts)["score"] if name in options.models else flesch(texts)
             for texts in (articles["excerpt"], passages["text"])
         )
         right, spearman = in_order(articles, by_article), -by_passage.corr(passages["cefr"].rank(), "spearman")

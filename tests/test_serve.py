@@ -13,6 +13,7 @@ import pandas as pd
 import tiny
 import uvicorn
 from processes import finish, start
+from test_documents import TEXT, write_word
 
 import readability_lightning as rl
 from readability_lightning.serving import limits
@@ -73,6 +74,18 @@ def test_it_gives_the_rows_of_score_for_every_task(probed, on_rubric):
             assert (status, "--task segmentation" in explained["detail"]) == (422, True)
         else:
             assert "".join(stretch["text"] for stretch in explained["stretches"]) == essays[0]
+
+
+def test_it_reads_a_document_or_says_why_not(probed, tmp_path, monkeypatch):
+    write_word(tmp_path / "a.docx")
+    content = (tmp_path / "a.docx").read_bytes()
+    with serving(rl.load(probed())) as port:
+        status, answer = call(port, content, "/read/docx")
+        assert (status, answer["text"].split()) == (200, TEXT.split())
+        monkeypatch.setattr(limits, "MOST_UNPACKED", 100)
+        for ending, reason in {"pdf": "damaged", "exe": "'docx'", "docx": "holds over"}.items():
+            status, answer = call(port, content, f"/read/{ending}")
+            assert (status, reason in answer["detail"]) == (422, True), answer
 
 
 class Held:

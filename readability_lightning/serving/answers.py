@@ -5,12 +5,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from readability_lightning.core.errors import require
 from readability_lightning.core.targets import scales_of
+from readability_lightning.data.documents import read_binary
 from readability_lightning.data.output import as_records
 from readability_lightning.reporting.explained import stretches
 from readability_lightning.scoring.scorer import Scorer
+from readability_lightning.serving import limits
 
 Json = dict[str, Any]
+
+
+def documents(requests: list[tuple[bytes, str]]) -> list[Json]:
+    """The text of each file, from its content and its suffix."""
+    results = []
+    for content, suffix in requests:
+        text, problem = read_binary(content, suffix, limits.MOST_UNPACKED)
+        require(not problem, f"{problem[:1].upper()}{problem[1:]}.")
+        results.append({"text": text})
+    return results
 
 
 class Answers:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from readability_lightning.scoring.scorer import Scorer
 from readability_lightning.serving import limits
-from readability_lightning.serving.answers import Answers
+from readability_lightning.serving.answers import Answers, documents
 from readability_lightning.serving.guard import Guard
 from readability_lightning.serving.queue import Job, Queue
 
@@ -81,6 +81,11 @@ def make_app(scorer: Scorer, token: str | None, rate: int, weak: str | None = No
         """One text's rows, and its sentences or spans, as the page shows them."""
         return await answer(answers.explained, body.text, request)
 
+    @app.post("/read/{ending}")
+    async def read(ending: Literal["docx", "odt", "pdf"], request: Request) -> JSONResponse:
+        """The `text` of a document. The request's body is the file."""
+        return await answer(documents, (await request.body(), f".{ending}"), request)
+
     @app.get("/docs", include_in_schema=False)
     async def docs() -> HTMLResponse:
         template = Template((PAGE / "docs.html").read_text(encoding="utf-8"), autoescape=True)
@@ -98,7 +103,8 @@ def make_app(scorer: Scorer, token: str | None, rate: int, weak: str | None = No
         """FastAPI's own answer repeats the whole input."""
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))[:100].encode(errors="replace").decode()
-        usage = '{"text": "..."}' if request.scope["path"] == "/explain" else '{"texts": ["..."]}'
-        return JSONResponse({"detail": f"{place}: {first['msg']}. Send application/json such as {usage}."}, 422)
+        example = {"/explain": '{"text": "..."}', "/score": '{"texts": ["..."]}'}.get(request.scope["path"])
+        usage = f" Send application/json such as {example}." if example else ""
+        return JSONResponse({"detail": f"{place}: {first['msg']}.{usage}"}, 422)
 
     return Guard(app, token, rate)

@@ -81,7 +81,7 @@ class Guard:
 
 def _check_size(size: int) -> None:
     if size > limits.MOST_BYTES:
-        raise HTTPException(413, f"A request may have {limits.MOST_BYTES:,} bytes. Send fewer texts in each.")
+        raise HTTPException(413, f"A request may have {limits.MOST_BYTES:,} bytes. Send less in each.")
 
 
 async def _read_body(headers: Headers, receive: Receive) -> bytes:

@@ -6,6 +6,8 @@ MOST_ROWS = 1000
 """Texts or records in a request."""
 MOST_EXPLAINED = 30_000
 """Characters of a text to explain, which takes up to 18 times as long as a score."""
+MOST_UNPACKED = 20 * 10**6
+"""Bytes in a Word or OpenDocument file, which is an archive."""
 MOST_WAITING = 8 * 10**6
 """Bytes of the requests that wait for the model."""
 LEAST_BYTES = 2000

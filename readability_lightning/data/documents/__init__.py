@@ -1,6 +1,8 @@
 """The text of a Word, OpenDocument, PDF or HTML file: its body as a reader sees it, with changes accepted."""
 
+import io
 import zipfile
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -38,11 +40,27 @@ def read_file(file: Path) -> tuple[str, str]:
     if not is_document(file):
         return read_text(file), ""
     with readable(file):
-        size = file.stat().st_size
-    suffix = file.suffix.lower()
+        if file.stat().st_size > MOST_BYTES:
+            return "", _too_large(MOST_BYTES)
+        if (suffix := file.suffix.lower()) in _BINARY:
+            return read_binary(file.read_bytes(), suffix, MOST_BYTES)
+    return _text_or_problem(lambda: _page(file), suffix)
+
+
+def read_binary(content: bytes, suffix: str, most_unpacked: int) -> tuple[str, str]:
+    """As `read_file`, for a .docx, .odt or .pdf file in memory."""
+
+    def read() -> str:
+        if suffix != ".pdf":
+            _check_archive(content, most_unpacked)
+        return _BINARY[suffix](io.BytesIO(content))
+
+    return _text_or_problem(read, suffix)
+
+
+def _text_or_problem(read: Callable[[], str], suffix: str) -> tuple[str, str]:
     try:
-        _check_size(size)
-        text = {".docx": _word, ".odt": _open_document, ".pdf": _pdf}.get(suffix, _page)(file)
+        text = read()
     except (Unreadable, UserError) as error:
         return "", str(error)
     except ImportError:
@@ -64,17 +82,16 @@ def with_file_problems(corpus: Corpus, table: Table) -> Corpus:
     return replace(corpus, units=corpus.units.assign(problem=corpus.units["problem"].mask(own != "", own)))
 
 
-def _check_size(size: int) -> None:
-    if size > MOST_BYTES:
-        raise Unreadable(f"the file holds over {MOST_BYTES // 10**6} MB")
+def _too_large(most_bytes: int) -> str:
+    return f"the file holds over {most_bytes // 10**6} MB"
 
 
-def _check_archive(file: Path) -> None:
-    with file.open("rb") as opened:
-        if opened.read(4) == b"\xd0\xcf\x11\xe0":  # Word keeps a locked document in its older container
-            raise Unreadable(f"{LOCKED}, or is in Word's older .doc format")
-    with zipfile.ZipFile(file) as archive:
-        _check_size(sum(member.file_size for member in archive.infolist()))
+def _check_archive(content: bytes, most_unpacked: int) -> None:
+    if content.startswith(b"\xd0\xcf\x11\xe0"):  # Word keeps a locked document in its older container
+        raise Unreadable(f"{LOCKED}, or is in Word's older .doc format")
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > most_unpacked:
+            raise Unreadable(_too_large(most_unpacked))
         manifest = "META-INF/manifest.xml"
         if manifest in archive.namelist() and b"encryption-data" in archive.read(manifest):
             raise Unreadable(LOCKED)
@@ -97,7 +114,7 @@ def _page(file: Path) -> str:
     return _visible(html.tostring(page, encoding="unicode"))
 
 
-def _word(file: Path) -> str:
+def _word(file: io.BytesIO) -> str:
     import mammoth
 
     def without_notes(element: mammoth.documents.Element) -> mammoth.documents.Element:
@@ -106,15 +123,12 @@ def _word(file: Path) -> str:
         unread = (mammoth.documents.NoteReference, mammoth.documents.Image)
         return element.copy(children=[without_notes(own) for own in element.children if not isinstance(own, unread)])
 
-    _check_archive(file)
-    with file.open("rb") as opened:
-        return _visible(mammoth.convert_to_html(opened, transform_document=without_notes).value)
+    return _visible(mammoth.convert_to_html(file, transform_document=without_notes).value)
 
 
-def _open_document(file: Path) -> str:
+def _open_document(file: io.BytesIO) -> str:
     from odfdo import Document
 
-    _check_archive(file)
     body = Document(file).body
     for aside in body.get_elements(".//text:tracked-changes | .//text:note | .//office:annotation"):
         aside.delete()
@@ -122,7 +136,7 @@ def _open_document(file: Path) -> str:
     return "\n\n".join(text for paragraph in paragraphs if (text := paragraph.inner_text.strip()))
 
 
-def _pdf(file: Path) -> str:
+def _pdf(file: io.BytesIO) -> str:
     from pdfminer.pdfdocument import PDFEncryptionError
 
     from readability_lightning.data.documents.pdf import pdf_text
@@ -131,3 +145,6 @@ def _pdf(file: Path) -> str:
         return pdf_text(file)
     except PDFEncryptionError:
         raise Unreadable(LOCKED) from None
+
+
+_BINARY = {".docx": _word, ".odt": _open_document, ".pdf": _pdf}

@@ -5,9 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
-from pathlib import Path
 from statistics import median
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from pdfminer.converter import PDFPageAggregator
 from pdfminer.layout import LAParams, LTAnno, LTTextBox, LTTextLine
@@ -50,7 +49,7 @@ class _Body(PDFPageAggregator):
             super().render_string(*args)
 
 
-def pdf_text(file: Path) -> str:
+def pdf_text(file: BinaryIO) -> str:
     pages = list(_pages(file))
     repeats = Counter(key for page in pages for key in {_without_numbers(line) for line in page if line.in_margin})
 
@@ -64,26 +63,25 @@ def pdf_text(file: Path) -> str:
     return "".join(joint + line.text for joint, line in zip(joints, lines, strict=False))
 
 
-def _pages(file: Path) -> Iterator[list[_Line]]:
+def _pages(file: BinaryIO) -> Iterator[list[_Line]]:
     device, size = _Body(resources := PDFResourceManager()), 0
-    with file.open("rb") as opened:
-        for source in PDFPage.get_pages(opened):
-            PDFPageInterpreter(resources, device).process_page(source)
-            page = device.get_result()
-            found = [line for box in page if isinstance(box, LTTextBox) for line in box if line.get_text().strip()]
-            yield [
-                _Line(
-                    _text_of(line),
-                    line.x0,
-                    line.x1,
-                    line.y0,
-                    max(other.x1 for other in found if abs(other.x0 - line.x0) < 40),
-                    not MARGIN < (line.y0 + line.y1) / 2 / page.height < 1 - MARGIN,
-                )
-                for line in found
-            ]
-            if (size := size + sum(len(line.get_text()) for line in found)) > 2 * MAX_CHARACTERS:
-                return  # the caller refuses it
+    for source in PDFPage.get_pages(file):
+        PDFPageInterpreter(resources, device).process_page(source)
+        page = device.get_result()
+        found = [line for box in page if isinstance(box, LTTextBox) for line in box if line.get_text().strip()]
+        yield [
+            _Line(
+                _text_of(line),
+                line.x0,
+                line.x1,
+                line.y0,
+                max(other.x1 for other in found if abs(other.x0 - line.x0) < 40),
+                not MARGIN < (line.y0 + line.y1) / 2 / page.height < 1 - MARGIN,
+            )
+            for line in found
+        ]
+        if (size := size + sum(len(line.get_text()) for line in found)) > 2 * MAX_CHARACTERS:
+            return  # the caller refuses it
 
 
 def _text_of(line: LTTextLine) -> str:

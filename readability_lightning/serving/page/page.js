@@ -7,6 +7,9 @@ const signed = (value) => (value < 0 ? "−" : "+") + number(Math.abs(value));
 const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 const shortened = (text) => ([...text].length > 140 ? [...text].slice(0, 140).join("") + "…" : text);
 
+const MOST_BYTES = 2e6; // the server's limit for a request
+
+let lastFile = null; // a file of this name counts as a new version of the text
 let current = null; // the text that was last scored, and its result
 let earlier = null; // the same for the version before it
 let latest = 0; // the number of the latest request
@@ -102,37 +105,54 @@ function show(result, before) {
   byId("details").replaceChildren(...details(result));
 }
 
-async function score() {
-  const text = byId("text").value;
+// Gives the server's answer, or null if it refused or a later request has been made.
+async function ask(route, body, type, doing) {
   const own = ++latest;
-  const headers = { "Content-Type": "application/json", Authorization: `Bearer ${byId("token").value.trim()}` };
-  say("Scoring…", "quiet");
+  const headers = { "Content-Type": type, Authorization: `Bearer ${byId("token").value.trim()}` };
+  say(doing, "quiet");
   try {
-    const response = await fetch("explain", { method: "POST", headers, body: JSON.stringify({ text }) });
+    const response = await fetch(route, { method: "POST", headers, body });
     const result = await response.json();
-    if (own !== latest) return;
+    if (own !== latest) return null;
+    if (response.ok) return result;
     if (response.status === 401) {
       byId("locked").hidden = false;
       byId("token").focus();
-      return say("Enter this server's token, and score again.");
     }
-    if (!response.ok) return say(result.detail);
-    if (!result.rows[0].problem && current?.text !== text) [earlier, current] = [current, { text, result }];
-    show(result, earlier?.result);
+    say(response.status === 401 ? "Enter this server's token, and try again." : result.detail);
   } catch {
     if (own === latest) say("The server did not answer. Is it still running?");
+  }
+  return null;
+}
+
+async function score() {
+  const text = byId("text").value;
+  const result = await ask("explain", JSON.stringify({ text }), "application/json", "Scoring…");
+  if (!result) return;
+  if (!result.rows[0].problem && current?.text !== text) [earlier, current] = [current, { text, result }];
+  show(result, earlier?.result);
+}
+
+async function textOf(file) {
+  const instead = "Open it, and paste its text here.";
+  if (file.size > MOST_BYTES) return say(`${file.name} is over ${MOST_BYTES / 1e6} MB. ${instead}`);
+  const ending = /\.(docx|odt|pdf)$/.exec(file.name.toLowerCase())?.[1];
+  if (ending) return (await ask(`read/${ending}`, file, "application/octet-stream", `Reading ${file.name}…`))?.text;
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(await file.arrayBuffer());
+  } catch {
+    return say(`${file.name} is neither a .docx, .odt or .pdf file nor a text in UTF-8. ${instead}`);
   }
 }
 
 async function load(file) {
-  if (!file) return;
-  try {
-    if (file.size > 1e6) throw new RangeError();
-    byId("text").value = new TextDecoder("utf-8", { fatal: true }).decode(await file.arrayBuffer());
-  } catch {
-    return say(`${file.name} is not a short text in UTF-8. Open it, and paste its text here.`);
-  }
-  earlier = current = null;
+  const text = file && (await textOf(file));
+  byId("file").value = ""; // or choosing the same file again, after editing it, would do nothing
+  if (text === undefined) return;
+  byId("text").value = text;
+  if (file.name !== lastFile) earlier = current = null;
+  lastFile = file.name;
   score();
 }
 
