@@ -20,7 +20,8 @@ def write_word(path):
         return f'<w:r><w:{tag} xml:space="preserve">{text}</w:{tag}></w:r>'
 
     second = f"{run('That is ')}<w:del>{run('no ', 'delText')}</w:del><w:ins>{run('a ')}</w:ins>"
-    body = f"<w:p>{run(FIRST.replace('&', '&amp;'))}</w:p><w:p/><w:p>{second}{run('paradigm &lt;b&gt; case.')}</w:p>"
+    second += f"<w:r><w:rPr><w:vanish/></w:rPr><w:t>hidden </w:t></w:r><w:fldSimple>{run('paradigm')}</w:fldSimple>"
+    body = f"<w:p>{run(FIRST.replace('&', '&amp;'))}</w:p><w:p/><w:p>{second}{run(' &lt;b&gt; case.')}</w:p>"
     space = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("word/document.xml", f"<w:document {space}><w:body>{body}</w:body></w:document>")
@@ -28,14 +29,16 @@ def write_word(path):
 
 
 def write_open_document(path):
-    from odfdo import Document, Paragraph
+    from odfdo import Document, Frame, Link, Paragraph
 
     document = Document("text")
     document.body.clear()
-    for paragraph in map(Paragraph, TEXT.split("\n\n")):
+    for paragraph in map(Paragraph, TEXT.removesuffix(".").split("\n\n")):
         document.body.append(paragraph)
     paragraph.insert_annotation(after="That", body="Too short.", creator="editor")
     paragraph.insert_note(after="case", note_id="1", citation="1", body="A footnote.")
+    paragraph.append(Link("https://example.org/", text="."))
+    paragraph.append(Frame.image_frame("Pictures/1.png", anchor_type="as-char"))
     document.save(path)
 
 
@@ -66,6 +69,25 @@ def test_each_format_gives_the_body_with_its_paragraphs(folder):
     assert {file.name: clean(read_file(file)[0]) for file in folder.iterdir()} == dict.fromkeys(
         ["plain.txt", "page.html", "word.docx", "open.odt", "print.pdf"], TEXT
     )
+
+
+def test_a_pdfs_body_is_read_whole_near_the_edge_and_inside_a_figure():
+    lines = ["The number of new cases of COVID-", "19 at schools fell by a half during", "2021"]
+    body = f"BT /F 12 Tf 14 TL 50 104 Td {' '.join(f'({line}) Tj T*' for line in lines)} ET"
+    fonts = "/Resources << /Font << /F << /Type /Font /Subtype /Type1 /BaseFont /Courier >> >> >>"
+    objects = [
+        "<< /Type /Catalog /Pages 2 0 R >>",
+        "<< /Type /Pages /Kids [3 0 R] /Count 1 >>",
+        "<< /Type /Page /MediaBox [0 0 600 800] /Contents 4 0 R /Resources << /XObject << /X 5 0 R >> >> >>",
+        "<< /Length 5 >>\nstream\n/X Do\nendstream",
+        f"<< /Subtype /Form /BBox [0 0 600 800] {fonts} /Length {len(body)} >>\nstream\n{body}\nendstream",
+    ]
+    file = "".join(f"{number} 0 obj\n{own}\nendobj\n" for number, own in enumerate(objects, 1))
+    file = f"%PDF-1.4\n{file}trailer\n<< /Root 1 0 R >>\n%%EOF"
+    expected = "The number of new cases of COVID-19 at schools fell by a half during 2021"
+    assert documents.read_binary(file.encode(), ".pdf", 10**6) == (expected, "")
+    unknown_letters = file.replace("schools", "\x01" * 7).encode()
+    assert "no readable text" in documents.read_binary(unknown_letters, ".pdf", 10**6)[1]
 
 
 def test_a_file_that_cannot_be_read_gets_a_problem_and_the_others_a_score(folder, probed, monkeypatch):

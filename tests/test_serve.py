@@ -4,36 +4,21 @@ import http.client
 import json
 import re
 import signal
-import socket
 import threading
 import time
-from contextlib import contextmanager
 
 import pandas as pd
 import tiny
-import uvicorn
 from processes import finish, start
+from servers import serving
 from test_documents import TEXT, write_word
 
 import readability_lightning as rl
 from readability_lightning.serving import limits
-from readability_lightning.serving.app import make_app
 from readability_lightning.serving.server import TOKEN
 
 TEXTS = [*tiny.rated_texts(5, seed=1)["excerpt"], ""]
 SECRET = "s" * 16
-
-
-@contextmanager
-def serving(scorer, token=None, rate=1000):
-    server = uvicorn.Server(uvicorn.Config(make_app(scorer, token, rate), lifespan="off", ws="none", log_config=None))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        (thread := threading.Thread(target=server.run, args=[[listener]])).start()
-        try:
-            yield listener.getsockname()[1]
-        finally:
-            server.should_exit = True
-            thread.join()
 
 
 def send(port, body=None, path="/score", **headers):
@@ -74,6 +59,14 @@ def test_it_gives_the_rows_of_score_for_every_task(probed, on_rubric):
             assert (status, "--task segmentation" in explained["detail"]) == (422, True)
         else:
             assert "".join(stretch["text"] for stretch in explained["stretches"]) == essays[0]
+
+
+def test_a_text_that_is_too_long_to_explain_is_still_scored(probed, monkeypatch):
+    monkeypatch.setattr(limits, "MOST_EXPLAINED", 5)
+    with serving(scorer := rl.load(probed())) as port:
+        answer = call(port, {"text": TEXTS[0]}, "/explain")[1]
+    assert_same(answer["rows"], scorer.predict(TEXTS[:1]))
+    assert ("stretches" in answer, len(answer["traits"])) == (False, 1)
 
 
 def test_it_reads_a_document_or_says_why_not(probed, tmp_path, monkeypatch):

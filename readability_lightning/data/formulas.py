@@ -11,7 +11,8 @@ import pandas as pd
 from readability_lightning.data.sentences import split_sentences
 
 NAMES = ["flesch", "flesch_kincaid", "smog", "gunning_fog", "coleman_liau", "ari"]
-_WORD = re.compile(r"[^\W_]+(?:['.,-][^\W_]+)*")
+_WORD = re.compile(r"[^\W_]+(?:(?:['-]|(?<=\d)[.,](?=\d)|(?<=\b\w)\.(?=\w\b))[^\W_]+)*")
+"""Also one such as don't, well-known, 3.5 or U.S."""
 _SILENT = re.compile(
     r"(?:(?<=[^aeiouy])(?<![^aeiouylrw]l)e|(?<=[^aeiouytd])(?<![^aeiouylrw][lr])ed|(?<=[^aeiouyscxzg])(?<![cs]h)(?<![^aeiouylrw]l)es"
     r"|(?<=[gq])ues?)$|(?<=[aeiouy][^aeiouy])e(?=ly$|ments?$|ful|less$|ness$|thing|times?$|body|where|fore$)"
@@ -31,12 +32,12 @@ def syllables(word: str) -> int:
 
 
 def readability_formulas(texts: Sequence[str]) -> pd.DataFrame:
-    """A row for each cleaned text, which is empty if it has no word."""
+    """A row for each cleaned text, which is empty if it has no word in Latin letters."""
     return pd.DataFrame(list(map(_formulas, texts)), columns=NAMES, dtype=float)
 
 
 def _formulas(text: str) -> list[float]:
-    if not (words := _WORD.findall(text)):
+    if not (words := _WORD.findall(text)) or not re.search("[A-Za-z]", text):
         return [math.nan] * len(NAMES)
     length = len(words) / sum(bool(_WORD.search(text, *place)) for place in split_sentences(text))
     counts = list(map(syllables, words))

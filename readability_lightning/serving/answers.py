@@ -50,7 +50,9 @@ class Answers:
     def _explain(self, text: str) -> Json:
         scorer = self._scorer
         corpus = scorer.screen(scorer.read([text], {}))
-        _, table, explanations = scorer.scored(corpus, scorer.values(corpus), True, self._weak)
+        _, table, explanations = scorer.scored(
+            corpus, scorer.values(corpus), len(text) <= limits.MOST_EXPLAINED, self._weak
+        )
         result: Json = {"rows": as_records(table), "traits": self._traits(table)}
         for found in explanations:
             result |= {
@@ -71,7 +73,9 @@ class Answers:
         target, (row, *_), traits = self._scorer.target, as_records(table), []
         for name, scale in zip(target.columns, scales_of(target), strict=False):
             if row[name] is not None:
-                traits.append(
-                    {"name": name, "higher": scale.higher, **as_records(scale.table(np.array([[row[name]]])))[0]}
+                levels = ", ".join(
+                    f"{word} {at:g}" for word, at in zip(scale.names or (), scale.levels or (), strict=False)
                 )
+                (own,) = as_records(scale.table(np.array([[row[name]]])))
+                traits.append({"name": name, "higher": scale.higher, "levels": levels, **own})
         return traits

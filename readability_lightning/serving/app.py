@@ -42,7 +42,7 @@ class ToScore(BaseModel):
 
 
 class ToExplain(BaseModel):
-    text: str = Field(max_length=limits.MOST_EXPLAINED)
+    text: str = Field(description=f"Past {limits.MOST_EXPLAINED:,} characters it is only scored.")
 
 
 class Scores(BaseModel):
@@ -58,9 +58,10 @@ def make_app(scorer: Scorer, token: str | None, rate: int, weak: str | None = No
         redoc_url=None,
         telemetry={"logs": False, "auto_configure": False},
     )
-    answers, queue = Answers(scorer, weak), Queue()
+    answers, for_model, for_reader = Answers(scorer, weak), Queue(), Queue()  # a slow PDF must not hold up scoring
 
     async def answer(work: Callable[[list[Any]], list[Any]], content: Any, request: Request) -> JSONResponse:
+        queue = for_reader if work is documents else for_model
         size = max(limits.LEAST_BYTES, len(await request.body()))
         return JSONResponse(await queue.submit(Job(work, content, size, request.is_disconnected)))
 

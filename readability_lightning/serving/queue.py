@@ -74,5 +74,7 @@ def _results(batch: list[Job]) -> list[Any]:
             return [result for job in batch for result in _results([job])]
         if isinstance(error, UserError):
             return [(422, str(error))]
+        if isinstance(error, ModuleNotFoundError):
+            return [(501, f"The server needs the package {error.name} for this.")]
         log.error("A request failed with %s.", type(error).__name__)  # its message could quote the text
         return [(500, f"The model failed with {type(error).__name__}. Run `score` on these texts to see why.")]

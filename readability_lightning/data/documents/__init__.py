@@ -24,6 +24,7 @@ _AROUND_A_PAGE = (
     "//nav | //footer | //header[not(ancestor::article or ancestor::main)] | //del"
     " | //div[@title = 'header' or @title = 'footer']"  # as LibreOffice saves them
 )
+_ASIDE_IN_ODT = ("text:tracked-changes", "text:note", "office:annotation", "draw:image", "svg:title", "svg:desc")
 LOCKED = "the file is locked with a password"
 
 
@@ -42,9 +43,12 @@ def read_file(file: Path) -> tuple[str, str]:
     with readable(file):
         if file.stat().st_size > MOST_BYTES:
             return "", _too_large(MOST_BYTES)
-        if (suffix := file.suffix.lower()) in _BINARY:
-            return read_binary(file.read_bytes(), suffix, MOST_BYTES)
-    return _text_or_problem(lambda: _page(file), suffix)
+    if (suffix := file.suffix.lower()) not in _BINARY:
+        return _text_or_problem(lambda: _page(file), suffix)
+    try:
+        return read_binary(file.read_bytes(), suffix, MOST_BYTES)
+    except OSError as error:  # as on Windows, while Word has it open
+        return "", f"the file cannot be opened: {error.strerror}"
 
 
 def read_binary(content: bytes, suffix: str, most_unpacked: int) -> tuple[str, str]:
@@ -71,7 +75,7 @@ def _text_or_problem(read: Callable[[], str], suffix: str) -> tuple[str, str]:
         return "", f"the file is damaged, or is not in the format of a {suffix} file"
     if len(text) > MAX_CHARACTERS:
         return "", f"the text has over {MAX_CHARACTERS:,} characters"
-    return text, "the PDF has no text, as a scan has none" if suffix == ".pdf" and is_blank(text) else ""
+    return text, "the PDF has no readable text; it may be a scan" if suffix == ".pdf" and is_blank(text) else ""
 
 
 def with_file_problems(corpus: Corpus, table: Table) -> Corpus:
@@ -115,23 +119,19 @@ def _page(file: Path) -> str:
 
 
 def _word(file: io.BytesIO) -> str:
-    import mammoth
+    from readability_lightning.data.documents.word import word_html
 
-    def without_notes(element: mammoth.documents.Element) -> mammoth.documents.Element:
-        if not hasattr(element, "children"):
-            return element
-        unread = (mammoth.documents.NoteReference, mammoth.documents.Image)
-        return element.copy(children=[without_notes(own) for own in element.children if not isinstance(own, unread)])
-
-    return _visible(mammoth.convert_to_html(file, transform_document=without_notes).value)
+    return _visible(word_html(file))
 
 
 def _open_document(file: io.BytesIO) -> str:
     from odfdo import Document
 
     body = Document(file).body
-    for aside in body.get_elements(".//text:tracked-changes | .//text:note | .//office:annotation"):
+    for aside in body.get_elements(" | ".join(f".//{tag}" for tag in _ASIDE_IN_ODT)):
         aside.delete()
+    for link in body.get_elements(".//text:a"):
+        link.tag = "text:span"  # or it would be read with its address
     paragraphs = body.get_elements(".//text:p[not(ancestor::text:p)] | .//text:h[not(ancestor::text:p)]")
     return "\n\n".join(text for paragraph in paragraphs if (text := paragraph.inner_text.strip()))
 

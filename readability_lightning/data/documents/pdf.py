@@ -9,7 +9,7 @@ from statistics import median
 from typing import Any, BinaryIO, NamedTuple
 
 from pdfminer.converter import PDFPageAggregator
-from pdfminer.layout import LAParams, LTAnno, LTTextBox, LTTextLine
+from pdfminer.layout import LAParams, LTAnno, LTContainer, LTFigure, LTTextBox, LTTextLine
 from pdfminer.pdfinterp import PDFPageInterpreter, PDFResourceManager
 from pdfminer.pdfpage import PDFPage
 
@@ -19,7 +19,9 @@ logging.getLogger("pdfminer").setLevel(logging.ERROR)  # it warns of faults in f
 
 MARGIN = 0.12
 """The share of a page's height, at its top and its bottom, in which headers and footers lie."""
-_PAGE_NUMBER = re.compile(r"\W*(?:page )?(?:\d+|[ivx]+)(?: ?(?:of|/) ?\d+)?\W*", re.IGNORECASE)
+_PAGE_NUMBER = re.compile(r"\W*(?:page )?(?:\d+|[ivx]+)(?: ?(?:of|/) ?\d+)?[^\w.%]*", re.IGNORECASE)
+_UNKNOWN_LETTER = re.compile(r"\(cid:\d+\)")
+"""What pdfminer writes for a glyph whose font does not say which letter it is."""
 
 
 class _Line(NamedTuple):
@@ -29,13 +31,15 @@ class _Line(NamedTuple):
     bottom: float
     column_right: float
     in_margin: bool
+    """With the whole block of lines that it belongs to."""
 
 
 class _Body(PDFPageAggregator):
     """Leaves out what the PDF marks as an artifact, as word processors do with headers and footers."""
 
     def __init__(self, resources: PDFResourceManager) -> None:
-        super().__init__(resources, laparams=LAParams(char_margin=4))  # justified lines have wide spaces
+        # Justified lines have wide spaces, and a stamped or rearranged PDF holds each page as a figure.
+        super().__init__(resources, laparams=LAParams(char_margin=4, all_texts=True))
         self._marks: list[bool] = []
 
     def begin_tag(self, tag: Any, props: Any = None) -> None:
@@ -50,6 +54,7 @@ class _Body(PDFPageAggregator):
 
 
 def pdf_text(file: BinaryIO) -> str:
+    """Empty if the PDF has no text, or if over 1% of its letters are unknown."""
     pages = list(_pages(file))
     repeats = Counter(key for page in pages for key in {_without_numbers(line) for line in page if line.in_margin})
 
@@ -60,7 +65,16 @@ def pdf_text(file: BinaryIO) -> str:
     steps = [step for above, below in pairwise(lines) if (step := above.bottom - below.bottom) > 1]
     usual = median(steps) if steps else 0
     joints = ["", *(_joint(above, below, usual) for above, below in pairwise(lines))]
-    return "".join(joint + line.text for joint, line in zip(joints, lines, strict=False))
+    text, unknown = _UNKNOWN_LETTER.subn("", "".join(j + line.text for j, line in zip(joints, lines, strict=False)))
+    return text if unknown <= 0.01 * len(text) else ""
+
+
+def _boxes(part: LTContainer) -> Iterator[LTTextBox]:
+    for child in part:
+        if isinstance(child, LTTextBox):
+            yield child
+        elif isinstance(child, LTFigure):
+            yield from _boxes(child)
 
 
 def _pages(file: BinaryIO) -> Iterator[list[_Line]]:
@@ -68,7 +82,7 @@ def _pages(file: BinaryIO) -> Iterator[list[_Line]]:
     for source in PDFPage.get_pages(file):
         PDFPageInterpreter(resources, device).process_page(source)
         page = device.get_result()
-        found = [line for box in page if isinstance(box, LTTextBox) for line in box if line.get_text().strip()]
+        found = {line: box for box in _boxes(page) for line in box if line.get_text().strip()}
         yield [
             _Line(
                 _text_of(line),
@@ -76,9 +90,10 @@ def _pages(file: BinaryIO) -> Iterator[list[_Line]]:
                 line.x1,
                 line.y0,
                 max(other.x1 for other in found if abs(other.x0 - line.x0) < 40),
-                not MARGIN < (line.y0 + line.y1) / 2 / page.height < 1 - MARGIN,
+                box.y1 - line.height / 2 < MARGIN * page.height
+                or box.y0 + line.height / 2 > (1 - MARGIN) * page.height,
             )
-            for line in found
+            for line, box in found.items()
         ]
         if (size := size + sum(len(line.get_text()) for line in found)) > 2 * MAX_CHARACTERS:
             return  # the caller refuses it
@@ -105,4 +120,4 @@ def _joint(above: _Line, below: _Line, usual_step: float) -> str:
         return "\n"  # cleaning decides whether the hyphen belongs to the word
     if had_room or indented or above.bottom - below.bottom > 1.25 * usual_step:
         return "\n\n"
-    return "" if re.search(r"\S[—/]$", above.text) else " "
+    return "" if re.search(r"\S[-–—/]$", above.text) else " "

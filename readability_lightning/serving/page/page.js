@@ -9,9 +9,8 @@ const shortened = (text) => ([...text].length > 140 ? [...text].slice(0, 140).jo
 
 const MOST_BYTES = 2e6; // the server's limit for a request
 
-let lastFile = null; // a file of this name counts as a new version of the text
 let current = null; // the text that was last scored, and its result
-let earlier = null; // the same for the version before it
+let earlier = null; // the same for the text before it
 let latest = 0; // the number of the latest request
 
 function element(tag, className, ...children) {
@@ -26,13 +25,14 @@ function trait(own, before, alone) {
   if (before) {
     const change = number(own.score) - number(before.score);
     const words = Math.abs(change) < 0.005 ? "No change" : `${change > 0 ? "▲ Up" : "▼ Down"} ${number(Math.abs(change))}`;
-    shown.push(element("p", "change", `${words} from ${number(before.score)}, the last version's score.`));
+    shown.push(element("p", "change", `${words} from ${number(before.score)}, the score of the text before.`));
   }
   if (own.percentile !== null) {
     const place = `Higher than ${Math.round(own.percentile)}% of the texts that the model learnt from.`;
     const meter = Object.assign(element("meter", ""), { max: 100, value: own.percentile, ariaHidden: "true" });
     shown.push(element("p", "", place), meter);
   }
+  if (own.levels) shown.push(element("p", "", `Scores count the levels as ${own.levels}.`));
   if (own.higher) shown.push(element("p", "", `There, higher scores went with ${own.higher}.`));
   if (own.low !== null) {
     shown.push(element("p", "quiet", `Nine times in ten, people's rating would be from ${number(own.low)} to ${number(own.high)}.`));
@@ -59,7 +59,7 @@ function spans(result, before) {
       .map((name) => [name, (counts.get(name) || 0) - (old.get(name) || 0)])
       .filter(([, change]) => change)
       .map(([name, change]) => `${Math.abs(change)} ${change > 0 ? "more" : "fewer"} “${name}”`);
-    shown.push(element("p", "change", `Since the last version: ${changes.join("; ") || "the same parts"}.`));
+    shown.push(element("p", "change", `Against the text before: ${changes.join("; ") || "the same parts"}.`));
   }
   return shown;
 }
@@ -78,7 +78,7 @@ function stretch({ text, part, first, rank }, result) {
 }
 
 function details(result) {
-  if (!result.stretches) return [];
+  if (!result.stretches) return [element("p", "quiet", "This text is too long to mark its parts. Score one section at a time for that.")];
   const lists = result.highlights.flatMap(({ heading, parts }) => [
     element("h2", "", capitalised(heading || "look at these first")),
     element("ol", "", ...parts.map((part) =>
@@ -97,9 +97,10 @@ function say(message, className = "alert") {
 function show(result, before) {
   const { problem, warning } = result.rows[0];
   if (problem) return say(`Not scored: ${problem}.`);
-  const summary = result.types.length
+  const summary = result.types?.length
     ? spans(result, before)
     : result.traits.flatMap((own, at) => trait(own, before?.traits[at], result.traits.length === 1));
+  if (!summary.length) summary.push(element("p", "", `${result.rows.length} parts found.`));
   if (warning) summary.unshift(element("p", "alert", `Take care: ${warning}.`));
   byId("summary").replaceChildren(...summary);
   byId("details").replaceChildren(...details(result));
@@ -151,8 +152,6 @@ async function load(file) {
   byId("file").value = ""; // or choosing the same file again, after editing it, would do nothing
   if (text === undefined) return;
   byId("text").value = text;
-  if (file.name !== lastFile) earlier = current = null;
-  lastFile = file.name;
   score();
 }
 
