@@ -4,21 +4,26 @@ os.environ |= {"HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1", "TOKENIZERS_PARALL
 
 import functools
 import gc
+import inspect
 import pickle
 import signal
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import tiny
 import torch
 import yaml
 from hypothesis import settings
 from recipes import parsed
+from torch.utils.tensorboard import writer
 
 import readability_lightning as rl
 from readability_lightning.cli.main import main
 from readability_lightning.cli.process import exit_status
 from readability_lightning.jobs import launch
+from readability_lightning.kinds.auto import measuring
+from readability_lightning.learners import trees
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.training_data import TrainingData
 from readability_lightning.training.fold import FoldJob
@@ -27,6 +32,13 @@ gc.freeze()  # or every collection walks the libraries' million objects
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it, and so would its children
 settings.register_profile("quick", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("quick")
+
+# Fixed costs that tiny runs would pay hundreds of times.
+measuring.SECONDS = 0
+measuring._layer_rate, measuring._int8_rate = map(functools.cache, (measuring._layer_rate, measuring._int8_rate))
+trees.MOST_ROUNDS = 150  # on noiseless tables, early stopping comes late
+writer.figure_to_image = lambda figure, close: np.zeros((3, 1, 1), np.uint8)  # test_callbacks draws a real one
+inspect.getsource = functools.cache(inspect.getsource)  # the parser reads the source of Lightning's Trainer
 
 
 def pytest_runtest_setup(item):

@@ -9,6 +9,7 @@ import torch
 from probes import add, events
 from reference_loop import flat
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from torch.utils.tensorboard import _utils, writer
 
 import readability_lightning as rl
 
@@ -111,7 +112,8 @@ def test_the_rate_warms_up_then_falls_towards_the_horizon(horizon, steps, fit, r
     np.testing.assert_allclose([event["lr"] for event in events(tmp_path / "seen", "lr")], expected, atol=1e-12)
 
 
-def test_tensorboard_shows_losses_rates_speed_metrics_settings_and_a_plot(fit):
+def test_tensorboard_shows_losses_rates_speed_metrics_settings_and_a_plot(fit, monkeypatch):
+    monkeypatch.setattr(writer, "figure_to_image", _utils.figure_to_image)
     run = fit("--model.losses={rmse: 1, qwk: 0.5, bradley_terry: 2}", "--trainer.accumulate_grad_batches=2")
     logs = EventAccumulator(str(run.fold(0).logs)).Reload()
     last = {tag: logs.Scalars(tag)[-1] for tag in logs.Tags()["scalars"]}
@@ -121,7 +123,7 @@ def test_tensorboard_shows_losses_rates_speed_metrics_settings_and_a_plot(fit):
     assert last["train/loss"].value == pytest.approx(sum(last[tag].value for tag in terms))
     assert last["val/rmse"].value == pytest.approx(run.metrics["last_step"]["rmse"])
     assert {"lr/head", "lr/layer_00", "lr/layer_02"} <= last.keys()
-    assert logs.Tags()["images"] == ["val/predicted_against_true"]
+    assert logs.Images("val/predicted_against_true")[-1].width == 500
     assert b"model.lr" in b"".join(logs.PluginTagToContent("hparams").values())
 
 

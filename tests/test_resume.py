@@ -3,9 +3,9 @@ import tempfile
 
 import pytest
 import tiny
+import victim
 from filelock import FileLock
 from probes import add, events
-from processes import command
 
 from readability_lightning.runs.folder import Run
 from readability_lightning.training.callbacks.resume import saved_step
@@ -62,7 +62,9 @@ def test_a_killed_process_resumes(recipe, fit, tmp_path):
     unbroken = fit(*STATEFUL, add("probes.Record", folder=tmp_path / "whole"), out="unbroken")
     options = [*STATEFUL, add("probes.Record", folder=tmp_path / "parts")]
     options += [add("probes.Stop", marker=tmp_path / "killed", epoch=1, batch=5, how="SIGKILL")]
-    command("fit", *recipe(), "--out", tmp_path / "run", *options, status=-signal.SIGKILL)
+    process = victim.start(["fit", *recipe(), "--out", tmp_path / "run", *options], tmp_path / "log")
+    process.join()
+    assert process.exitcode == -signal.SIGKILL
     assert_same_outcome(fit(*options), unbroken)
     whole = batches(tmp_path / "whole")
     assert batches(tmp_path / "parts") == whole[:15] + whole[14:]

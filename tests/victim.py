@@ -15,6 +15,9 @@ _CONTEXT.set_forkserver_preload(
     [
         "readability_lightning.workflows.cv",
         "readability_lightning.config.lightning_cli",
+        "readability_lightning.kinds.network.training",
+        "matplotlib.backends.backend_agg",
+        "sklearn.model_selection",
         "transformers.models.bert.modeling_bert",
     ]
 )

@@ -21,13 +21,15 @@ class Grammar:
     """Without a task, only `--help` is of use."""
     options: Any
     """The dataclass of the command's own options."""
+    described: bool
+    """Whether to read each setting's description from the source, which takes a third of the parsing time."""
 
     def parser_kwargs(self) -> dict[str, Any]:
         names = {"prog": f"readability-lightning {self.command}", "usage": f"%(prog)s {self.options.USAGE}"}
         return names | {"description": None, "exit_on_error": False}
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        set_parsing_settings(docstring_parse_attribute_docstrings=True)
+        set_parsing_settings(docstring_parse_attribute_docstrings=self.described)
         parser.add_class_arguments(self.options, as_group=False, instantiate=False)
         parser.add_argument("--task", type=str, help="The task. Each shipped config names its own.")
         parser.add_argument("--seed_everything", type=int, default=0, help="Seed of the head, batches and dropout.")

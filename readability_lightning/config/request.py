@@ -120,7 +120,7 @@ class Request:
             raise UserError(f"Choose a recipe with --config: one of {some(shipped_configs(), 20)}, or your own file.")
         configs = [find_config(config) if isinstance(config, str) else _as_json(config) for config in self.configs]
         args = [*(f"--config={config}" for config in configs), *self.overrides]
-        grammar = Grammar(self.command, task, options)
+        grammar = Grammar(self.command, task, options, self.wants_help)
         if not options.NEEDS_TORCH:
             return parse_without_torch(grammar, args)
         from readability_lightning.config.lightning_cli import RecipeCLI

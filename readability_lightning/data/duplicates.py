@@ -105,6 +105,8 @@ def _agreeing(queries: np.ndarray, known: np.ndarray) -> np.ndarray:
         for _ in range(MOST_DRAFTS):
             hit = np.flatnonzero(at < len(stored))
             hit = hit[stored[at[hit]] == wanted[hit]]
+            if not len(hit):
+                break
             asking, wanted, at = asking[hit], wanted[hit], at[hit] + 1
             found = asking * len(known) + order[at - 1]
             pairs.append(found[asking < order[at - 1]] if queries is known else found)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import permutations
 
 import numpy as np
@@ -98,12 +99,12 @@ def _misspelt(names: "pd.Series[str]", what: str) -> Iterator[str]:
     if names.nunique() > 10 * _MAX_NAMES:  # as ratings on a fine scale are; their keys would take long
         return
     keys = names.map({name: class_key(name) for name in names.unique()})
-    counts = keys.value_counts()
+    counts = keys.value_counts().to_dict()
     if len(counts) > _MAX_NAMES:
         return
-    spelling = {key: rows.value_counts().index[0] for key, rows in names.groupby(keys)}
+    spelling = {class_key(name): name for name in reversed(names.value_counts().index)}  # the commonest wins
     pairs = {}
-    for meant, written in permutations(counts.index, 2):  # the commonest candidate first
+    for meant, written in permutations(counts, 2):  # the commonest candidate first
         if written not in pairs and _is_slip(spelling[written], spelling[meant], counts[written], counts[meant]):
             pairs[written] = meant
     slips = [(keys == written, spelling[meant]) for written, meant in pairs.items()]
@@ -117,6 +118,7 @@ def _misspelt(names: "pd.Series[str]", what: str) -> Iterator[str]:
             )
 
 
+@lru_cache(1024)
 def _words(name: str) -> list[str]:
     """Words, numbers and signs. A hyphen between letters separates words, and the one of "B-" is a sign."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z]$)|(?<=[^\W\d])-(?=[^\W\d])|_", " ", name)

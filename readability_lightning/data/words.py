@@ -5,6 +5,7 @@ Stored `features` runs depend on these rules: a change moves their scores.
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import cache
 from itertools import chain
 from typing import NamedTuple
 
@@ -46,16 +47,23 @@ def frequencies(language: str | None) -> Mapping[str, float]:
     return get_frequency_dict(language) if language else {}
 
 
+@cache
+def _common_words(file: str) -> dict[str, int]:
+    """Each with its rank. The file lists the words for each hundredth of a power of ten, the most frequent first."""
+    from wordfreq import read_cBpack
+
+    return {word: rank for rank, words in enumerate(read_cBpack(file)[:_COMMON]) for word in words}
+
+
 def find_language(texts: Sequence[str]) -> str | None:
     """The code of the language whose common words best fit the texts, if they make up over 35% of their words."""
-    from wordfreq import available_languages, read_cBpack
+    from wordfreq import available_languages
 
     sample = [text[:_SAMPLED_CHARACTERS].casefold() for text in texts[:: len(texts) // _SAMPLED_TEXTS + 1]]
     used = Counter(word for text in sample for word in _TOKEN.findall(text) if word[0].isalpha())
     likelihoods, covered = {}, {}
     for language, file in sorted(available_languages("small").items()):
-        # The file has a list of words for each hundredth of a power of ten, from the most frequent down.
-        ranks = {word: rank for rank, words in enumerate(read_cBpack(file)[:_COMMON]) for word in words}
+        ranks = _common_words(file)
         likelihoods[language] = sum(used[word] * (_COMMON - rank) for word, rank in ranks.items())
         covered[language] = sum(used[word] for word in ranks)
     best = max(likelihoods, key=likelihoods.__getitem__)
