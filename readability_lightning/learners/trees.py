@@ -42,9 +42,12 @@ def _threads() -> dict[str, int]:
 
 def _matrix(target: Target, features: pd.DataFrame, values: np.ndarray, **labels: Any) -> "DMatrix":
     # XGBoost refuses some characters in names, and ours hold users' class names.
-    unnamed = features.set_axis([f"f{index}" for index in range(features.shape[1])], axis=1)
-    margin = target.to_margin(values)
-    return import_xgboost().DMatrix(unnamed, base_margin=margin, enable_categorical=True, **labels, **_threads())
+    names = [f"f{index}" for index in range(features.shape[1])]
+    # It takes 10 ms over a DataFrame of one row, so it gets one only if there are categories to read.
+    has_categories = any(isinstance(dtype, pd.CategoricalDtype) for dtype in features.dtypes)
+    table = features.set_axis(names, axis=1) if has_categories else features.to_numpy(np.float32)
+    options = {"feature_names": names, "enable_categorical": True, **labels, **_threads()}
+    return import_xgboost().DMatrix(table, base_margin=target.to_margin(values), **options)
 
 
 def tree_files(target: Target, folder: Path) -> list[Path]:

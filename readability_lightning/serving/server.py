@@ -60,6 +60,8 @@ def serve(
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         raise UserError(f"Cannot listen on {host}, port {port}: {error.strerror}. Choose another --port.") from None
+    # asyncio sets this only on its own sockets. Without it, each answer's body waits 40 ms for its header's receipt.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     options = {"log_level": "error", "access_log": False, "proxy_headers": False, "ws": "none", "lifespan": "off"}
     app = make_app(scorer, token, rate, weak)
     server = uvicorn.Server(uvicorn.Config(app, limit_concurrency=limits.MOST_CONNECTIONS, **options))  # type: ignore[arg-type]
