@@ -46,6 +46,9 @@ def test_auto_and_the_trainer_are_scored_on_the_same_held_out_rows(backbone, tmp
 def test_an_article_counts_only_with_all_three_versions_in_order():
     table = pd.DataFrame({"article": [*"aaabbbccc"], "level": ["adv", "ele", "int"] * 3})
     assert ordering.in_order(table, [1, 3, 2, 2, 3, 1, 1, 3, 3]).tolist() == [True, False, False]
+    # Two sentences, seven words, ten syllables.
+    expected = 206.835 - 1.015 * 7 / 2 - 84.6 * 10 / 7
+    assert ordering.flesch(pd.Series(["The little cat walked. She wanted boxes."]))[0] == pytest.approx(expected)
 
 
 def test_the_pool_has_whole_sentences_and_none_that_is_labelled(tmp_path):

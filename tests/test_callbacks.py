@@ -123,6 +123,7 @@ def test_tensorboard_shows_losses_rates_speed_metrics_settings_and_a_plot(fit, m
     assert last["train/loss"].value == pytest.approx(sum(last[tag].value for tag in terms))
     assert last["val/rmse"].value == pytest.approx(run.metrics["last_step"]["rmse"])
     assert {"lr/head", "lr/layer_00", "lr/layer_02"} <= last.keys()
+    assert logs.Tags()["images"] == ["val/predicted_against_true"]
     assert logs.Images("val/predicted_against_true")[-1].width == 500
     assert b"model.lr" in b"".join(logs.PluginTagToContent("hparams").values())
 

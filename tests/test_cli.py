@@ -44,7 +44,8 @@ def test_every_recipe_trains_on_its_sample_and_scores(name, cli, backbone, tmp_p
     small += ["--trainer.limit_train_batches=2", "--trainer.limit_val_batches=1", "--trainer.max_steps=2"]
     cli("fit", "--config", name, f"--data.path=sample:{task}/train.csv", *small, "--out", tmp_path)
     assert rl.Run.open(tmp_path).metrics["folds"][0]["steps"] == 2
-    assert set(rl.score(tmp_path, [f"sample:{task}/new.csv"])["problem"]) <= {"", "no span was found"}
+    allowed = {"", "no span was found"} if name.startswith("segmentation") else {""}  # two steps may find none
+    assert set(rl.score(tmp_path, [f"sample:{task}/new.csv"])["problem"]) <= allowed
 
 
 @pytest.mark.parametrize(

@@ -48,14 +48,12 @@ def above_chance(run):
     return oof[target.columns[0]].corr(oof[target.true_columns[0]], method="spearman") * np.sqrt(len(oof) / 3)
 
 
-# On random labels the best checkpoint is an early one, which has memorised too little to show other leaks.
-BEST_OF_EVERY_STEP = {"validation.every": 1, "trainer.max_epochs": 3, "best_checkpoint.enabled": True}
-
-
+@pytest.mark.parametrize("task", tiny.TABLES)
 @pytest.mark.parametrize(
-    ("task", "pace"),
-    [("readability", {}), ("discourse", {}), ("readability", BEST_OF_EVERY_STEP)],
-    ids=["readability", "discourse", "best of every step"],
+    "pace",
+    # On random labels the best checkpoint is an early one, which has memorised too little to show other leaks.
+    [{}, {"validation.every": 1, "trainer.max_epochs": 3, "best_checkpoint.enabled": True}],
+    ids=["last weights", "best of every step"],
 )
 def test_no_stage_beats_chance(task, pace, chain, tmp_path):
     config, data, pool, settings = chain(task)
