@@ -73,9 +73,6 @@ class Answers:
         target, (row, *_), traits = self._scorer.target, as_records(table), []
         for name, scale in zip(target.columns, scales_of(target), strict=False):
             if row[name] is not None:
-                levels = ", ".join(
-                    f"{word} {at:g}" for word, at in zip(scale.names or (), scale.levels or (), strict=False)
-                )
                 (own,) = as_records(scale.table(np.array([[row[name]]])))
-                traits.append({"name": name, "higher": scale.higher, "levels": levels, **own})
+                traits.append({"name": name, "higher": scale.higher, "levels": scale.levels_note, **own})
         return traits

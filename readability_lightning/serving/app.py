@@ -60,8 +60,9 @@ def make_app(scorer: Scorer, token: str | None, rate: int, weak: str | None = No
     )
     answers, for_model, for_reader = Answers(scorer, weak), Queue(), Queue()  # a slow PDF must not hold up scoring
 
-    async def answer(work: Callable[[list[Any]], list[Any]], content: Any, request: Request) -> JSONResponse:
-        queue = for_reader if work is documents else for_model
+    async def answer(
+        queue: Queue, work: Callable[[list[Any]], list[Any]], content: Any, request: Request
+    ) -> JSONResponse:
         size = max(limits.LEAST_BYTES, len(await request.body()))
         return JSONResponse(await queue.submit(Job(work, content, size, request.is_disconnected)))
 
@@ -75,17 +76,17 @@ def make_app(scorer: Scorer, token: str | None, rate: int, weak: str | None = No
         """A row for each text, or for each span that is found. One that cannot be scored has a `problem`."""
         if not (content := body.texts or body.rows):
             return JSONResponse({"rows": []})
-        return await answer(answers.texts if body.texts else answers.records, content, request)
+        return await answer(for_model, answers.texts if body.texts else answers.records, content, request)
 
     @app.post("/explain")
     async def explain(body: ToExplain, request: Request) -> JSONResponse:
         """One text's rows, and its sentences or spans, as the page shows them."""
-        return await answer(answers.explained, body.text, request)
+        return await answer(for_model, answers.explained, body.text, request)
 
     @app.post("/read/{ending}")
     async def read(ending: Literal["docx", "odt", "pdf"], request: Request) -> JSONResponse:
         """The `text` of a document. The request's body is the file."""
-        return await answer(documents, (await request.body(), f".{ending}"), request)
+        return await answer(for_reader, documents, (await request.body(), f".{ending}"), request)
 
     @app.get("/docs", include_in_schema=False)
     async def docs() -> HTMLResponse:

@@ -206,13 +206,18 @@ class Continuous(Target):
         words = dict(zip(self.levels, self.level_names, strict=True))
         return table.assign(rating=[words.get(level, "") for level in rating] if self.names else rating)
 
+    @property
+    def levels_note(self) -> str:
+        """The number that each level counts as. Empty unless the levels are words."""
+        if not self.names or not self.levels:
+            return ""
+        return f"Scores count {', '.join(f'{n} as {v:g}' for n, v in zip(self.names, self.levels, strict=True))}."
+
     def notes(self) -> list[str]:
         low, high = self.bounds
         scale = [f"Scores stay on the labels' scale, {low:g} to {high:g}."] if math.isfinite(low) else []
-        if self.names and self.levels:
-            scale = [
-                f"Scores count {', '.join(f'{n} as {v:g}' for n, v in zip(self.names, self.levels, strict=True))}."
-            ]
+        if self.levels_note:
+            scale = [self.levels_note]
         if self.higher:
             scale.append(f"In training, higher scores went with {self.higher}.")
         if self.margin is None:

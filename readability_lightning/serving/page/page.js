@@ -32,7 +32,7 @@ function trait(own, before, alone) {
     const meter = Object.assign(element("meter", ""), { max: 100, value: own.percentile, ariaHidden: "true" });
     shown.push(element("p", "", place), meter);
   }
-  if (own.levels) shown.push(element("p", "", `Scores count the levels as ${own.levels}.`));
+  if (own.levels) shown.push(element("p", "", own.levels));
   if (own.higher) shown.push(element("p", "", `There, higher scores went with ${own.higher}.`));
   if (own.low !== null) {
     shown.push(element("p", "quiet", `Nine times in ten, people's rating would be from ${number(own.low)} to ${number(own.high)}.`));
