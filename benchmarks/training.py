@@ -12,6 +12,7 @@ import transformers
 from lightning.pytorch import Callback
 
 from readability_lightning.config.request import Options, Request
+from readability_lightning.nn.device import without_cudnn_attention
 from readability_lightning.runs.training_data import TrainingData
 from readability_lightning.training.callbacks.monitor import Monitor
 from readability_lightning.training.fold import FoldJob
@@ -66,7 +67,8 @@ def ours(task, table, backbone, batch, *options, skip=0):
         rows = TrainingData.read(recipe.task, recipe.data, given.run)
         module, data = FoldJob(recipe, rows, "all", given.run.fold("all")).assemble()
         callbacks = [Monitor(recipe.to_config()), *training_callbacks(recipe), Ticking()]
-        new_trainer(recipe.trainer, callbacks, default_root_dir=scratch, limit_val_batches=0).fit(module, data)
+        with without_cudnn_attention():
+            new_trainer(recipe.trainer, callbacks, default_root_dir=scratch, limit_val_batches=0).fit(module, data)
     return clock.seconds
 
 

@@ -6,7 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(__file__).parent), "GLOO_SOCKET_IFNAME": socket.if_nameindex()[0][1]}
+_IMPORTS = os.pathsep.join(filter(None, [str(Path(__file__).parent), os.environ.get("PYTHONPATH")]))
+ENVIRONMENT = os.environ | {"PYTHONPATH": _IMPORTS, "GLOO_SOCKET_IFNAME": socket.if_nameindex()[0][1]}
 
 
 def start(*args, **environment):

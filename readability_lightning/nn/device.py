@@ -1,7 +1,8 @@
 """The device that scores: which networks stay on it, and the precision that it supports."""
 
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import chain
 from typing import TypeVar
 
@@ -30,6 +31,20 @@ def choose_device(name: str | None) -> torch.device:
         raise UserError(f"--device {chosen} cannot be used: {first_line(error)}") from None
 
 
+@contextmanager
+def without_cudnn_attention() -> Iterator[None]:
+    """torch prefers it on the newest GPUs, where building its kernel for each new batch shape outlasts the step.
+
+    This must span the backward pass too, in which gradient checkpointing repeats the attention.
+    """
+    before = torch.backends.cuda.cudnn_sdp_enabled()
+    torch.backends.cuda.enable_cudnn_sdp(False)
+    try:
+        yield
+    finally:
+        torch.backends.cuda.enable_cudnn_sdp(before)
+
+
 class Device:
     """Networks stay on a CUDA device while they fit. Other accelerators hold one at a time."""
 
@@ -55,7 +70,8 @@ class Device:
             return work()
         try:
             self._place(network)
-            return work()
+            with without_cudnn_attention():
+                return work()
         except RuntimeError as error:
             # cuBLAS and cuDNN allocate outside torch, and report ALLOC_FAILED.
             if len(self._placed) < 2 or not (out_of_memory(error) or "ALLOC" in str(error)):

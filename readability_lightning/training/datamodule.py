@@ -14,6 +14,9 @@ from readability_lightning.nn.batch import Batch
 from readability_lightning.nn.network import Trunk
 from readability_lightning.training.batching import deal, evaluation_batches, training_batches
 
+JOINED_ON_A_GPU = 8
+"""Batches that are evaluated as one. Without gradients they fit, and one alone would leave the GPU mostly idle."""
+
 
 @dataclass
 class Loader:
@@ -51,11 +54,18 @@ class DataModule(LightningDataModule):
     def _global_batch_size(self) -> int:
         return self.settings.batch_size * self.trainer.world_size
 
+    @property
+    def joined(self) -> int:
+        """How many times as large as a training batch an evaluation batch is."""
+        tight = self.network.spec.settings.gradient_checkpointing
+        return JOINED_ON_A_GPU if self.trainer.strategy.root_device.type == "cuda" and not tight else 1
+
     def train_dataloader(self) -> Loader:
         return Loader(math.ceil(len(self.training) / self._global_batch_size), self._training_batches)
 
     def val_dataloader(self) -> Loader:
-        return Loader(math.ceil(len(self.evaluation) / self._global_batch_size), self._evaluation_batches)
+        count = math.ceil(len(self.evaluation) / (self.joined * self._global_batch_size))
+        return Loader(count, self._evaluation_batches)
 
     test_dataloader = predict_dataloader = val_dataloader
 
@@ -71,7 +81,7 @@ class DataModule(LightningDataModule):
 
     def _evaluation_batches(self) -> Iterator[Batch]:
         lengths, units = _sizes(self.evaluation)
-        batches = evaluation_batches(lengths, self._global_batch_size)
+        batches = evaluation_batches(lengths, self.joined * self._global_batch_size)
         for documents, _ in deal(batches, units, self.trainer.global_rank, self.trainer.world_size):
             yield self.network.collate([self.evaluation[document] for document in documents])
 

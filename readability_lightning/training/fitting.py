@@ -14,6 +14,7 @@ from readability_lightning.core.errors import Failure, require
 from readability_lightning.core.recipe import Recipe
 from readability_lightning.jobs import launch
 from readability_lightning.nn import hub
+from readability_lightning.nn.device import without_cudnn_attention
 from readability_lightning.runs.atomic import write_json
 from readability_lightning.runs.claim import working_on
 from readability_lightning.runs.folder import FoldFolder, Run
@@ -57,7 +58,8 @@ def fit(
             return
         state, started = folder.unfinished / STATE, time.monotonic()
         try:
-            trainer.fit(module, datamodule, ckpt_path=state if state.exists() else None, weights_only=True)
+            with without_cudnn_attention():
+                trainer.fit(module, datamodule, ckpt_path=state if state.exists() else None, weights_only=True)
         except SystemExit:  # Lightning's answer to Ctrl-C and SIGTERM; the latter with status 0
             raise Failure("Training was stopped. Repeat the command to continue it.") from None
         require(trainer.global_step, "No training step was taken. Check --trainer.max_epochs and the limits.")

@@ -9,6 +9,7 @@ from lightning.pytorch import Trainer
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.recipe import Recipe
 from readability_lightning.core.targets import Target
+from readability_lightning.nn.device import without_cudnn_attention
 from readability_lightning.nn.network import Network
 from readability_lightning.training.datamodule import DataModule
 from readability_lightning.training.trainer import bare_trainer
@@ -34,6 +35,7 @@ class Loop:
         module = task.module_class(network, target, true, rows.kinds)
         datamodule = DataModule(self.recipe.data, network, [], task.encode(rows, network.spec), true)
         options = {"return_predictions": False} if self.name == "predict" else {"verbose": False}
-        getattr(self.trainer, self.name)(module, datamodule=datamodule, **options)
+        with without_cudnn_attention():
+            getattr(self.trainer, self.name)(module, datamodule=datamodule, **options)
         values[module.latest.rows] = module.latest.values
         return values
