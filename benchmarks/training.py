@@ -6,6 +6,7 @@ Each is timed from its first step to its last, with its batching and logging, an
 import gc
 import tempfile
 import time
+from contextlib import nullcontext
 
 import torch
 import transformers
@@ -73,7 +74,7 @@ def ours(task, table, backbone, batch, *options, skip=0):
 
 
 def trainer(texts, labels, backbone, batch, tuned, contexts=None, skip=0, **arguments):
-    """Seconds for one epoch. Tuned means no dropout, and batches grouped by length."""
+    """Seconds for one epoch. Tuned means no dropout, batches grouped by length, and no cuDNN attention."""
     _fresh()
     clock = Clock(skip)
 
@@ -106,5 +107,6 @@ def trainer(texts, labels, backbone, batch, tuned, contexts=None, skip=0, **argu
             model, settings, train_dataset=rows, processing_class=tokenizer, callbacks=[Ticking()]
         )
         peer.remove_callback(transformers.PrinterCallback)
-        peer.train()
+        with without_cudnn_attention() if tuned else nullcontext():
+            peer.train()
     return clock.seconds

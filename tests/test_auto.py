@@ -15,6 +15,7 @@ from readability_lightning.core.targets import Continuous
 from readability_lightning.jobs import launch
 from readability_lightning.kinds.auto import jobs, publishing, training
 from readability_lightning.kinds.auto.estimates import Estimates
+from readability_lightning.kinds.auto.survey import Shape, Survey
 from readability_lightning.kinds.blend import BlendScorer
 from readability_lightning.learners.weights import weights_with_gaps
 
@@ -46,7 +47,7 @@ def grown(recipe, tmp_path_factory):
     tuned = network(recipe, "fine-tune", settings={"trainer.max_epochs": 8})
     overrides = listed(folder, FEATURES, network(recipe, "probe"), tuned)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Estimates, "seconds", lambda self, candidate: 1 if len(done) < 2 else 1e9)
+        patch.setattr(Estimates, "seconds", lambda self, candidate, sharing=1: 1 if len(done) < 2 else 1e9)
         done, fine_tune = [], jobs.fine_tune
         patch.setattr(jobs, "fine_tune", partial(_counted, fine_tune, done))
         patch.setattr(launch, "launch", lambda work, *args, **kwargs: [job() for job in work.values()])
@@ -187,11 +188,26 @@ def test_a_missing_backbone_and_a_failing_member_are_skipped(cli, recipe, tmp_pa
     assert [name.split("-")[-1] for name in names(rl.Run(tmp_path / "run"))] == ["features", "other"]
 
 
+def test_folds_that_fail_on_a_shared_gpu_are_trained_alone(recipe, backbone, tmp_path, monkeypatch):
+    def launch_here(work, scratch, at_once, deadline):
+        rounds.append(len(work))
+        next(iter(work.values()))()
+        if len(work) > 1:
+            raise rl.Failure("Out of memory.")
+
+    gpu = Survey("a GPU", 1, 80, "32-true", 2e14, 0, 1e12, {str(backbone()): Shape(2, 32)}, {}, 5e-4, cores=16)
+    rounds, overrides = [], listed(tmp_path, network(recipe, "fine-tune"))
+    monkeypatch.setattr(training, "survey", lambda *args: gpu)
+    monkeypatch.setattr(launch, "launch", launch_here)
+    run = rl.auto(tiny.rated_texts(), time="1h", out=tmp_path / "run", overrides=overrides)
+    assert (rounds, run.models) == ([3, 1, 1], [0, 1, 2])
+
+
 def test_a_network_that_gets_no_weight_leaves_the_score_and_intervals_alone(recipe, tmp_path, in_process, monkeypatch):
     table, overrides = tiny.rated_texts(), listed(tmp_path, FEATURES)
     run = rl.auto(table, time="1h", out=tmp_path / "run", overrides=overrides)
     before = run.metrics["rmse"], run.target.margin
-    one_fold = lambda self, candidate: 1e9 if len(names(run)) > 1 else 1  # noqa: E731
+    one_fold = lambda self, candidate, sharing=1: 1e9 if len(names(run)) > 1 else 1  # noqa: E731
     monkeypatch.setattr(Estimates, "seconds", one_fold)
     listed(tmp_path, FEATURES, network(recipe, "fine-tune", settings={"trainer.max_steps": 1}))
     rl.auto(table, time="1h", out=run, overrides=overrides, pool=tiny.rated_texts(5, seed=4).drop(columns="id"))

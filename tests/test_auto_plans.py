@@ -15,6 +15,7 @@ from readability_lightning.workflows.auto import AutoOptions
 
 LAPTOP = Survey("2 cores", 0, 0, "32-true", 120e9, 230e9, 120e9, {}, {})
 GPUS = Survey("4 GPUs", 4, 80, "bf16-mixed", 150e12, 0, 1e12, {}, {})
+H100 = Survey("1 GPU", 1, 85, "bf16-mixed", 213e12, 0, 6e11, {}, {}, latency=4.7e-4, cores=16)
 TABLES = {"readability": Size(2834, 2834, 610_000), "discourse": Size(31_000, 3500, 2_000_000)}
 
 
@@ -43,7 +44,7 @@ def planned(task, survey, minutes, progress=None, pool=None):
 
 
 @pytest.mark.parametrize("task", TABLES)
-@pytest.mark.parametrize("survey", [LAPTOP, GPUS])
+@pytest.mark.parametrize("survey", [LAPTOP, GPUS, H100])
 @pytest.mark.parametrize("minutes", [0.1, 2, 10, 60, 600])
 def test_a_plan_fits_its_time_and_repeats_nothing(task, survey, minutes):
     steps = planned(task, survey, minutes, pool=TABLES[task])
@@ -77,6 +78,16 @@ def test_gpus_get_the_published_recipe_with_a_fold_on_each(task, name):
     assert step.folds == [0, 1, 2, 3, 4]
     assert step.seconds == pytest.approx(alone.seconds * 2 / 5)
     assert step.candidate.recipe.trainer.precision is None  # so that it gets the fastest that the GPU has
+
+
+@pytest.mark.parametrize(
+    ("machine", "sharing"),
+    [({}, 3), ({"gpu_memory": 48}, 2), ({"cores": 2}, 1), ({"rate": 20e12}, 1), ({"gpus": 8, "cores": 64}, 1)],
+    ids=["room for three", "less memory", "few cores", "a GPU that one fold keeps busy", "a GPU for each"],
+)
+def test_folds_share_a_gpu_only_where_that_saves_time(machine, sharing):
+    steps = planned("readability", replace(H100, **machine), math.inf)
+    assert [step.sharing for step in steps if step.candidate.name == "fine-tune-roberta-large"] == [sharing]
 
 
 def test_a_stopped_fold_is_continued_even_if_a_whole_one_would_not_fit():

@@ -68,7 +68,7 @@ def test_a_cv_stopped_at_a_random_moment_resumes_to_the_same_predictions(cv, cli
             assert delay > 1e-9, "the signal is ignored"
         if how != signal.SIGKILL:
             assert "Repeat the command" in (said := (tmp_path / "log").read_text())
-            assert (process.exitcode > 0, "Traceback" in said, drafts(run.path)) == (True, False, [])
+            assert (process.exitcode > 0, "Traceback" in said, drafts(run.path)) == (True, False, []), said
         cli(*cv, run.path)
         assert run.oof.equals(unbroken.oof)
         assert not drafts(run.path)

@@ -34,6 +34,12 @@ def test_a_run_scores_in_its_precision_and_exports_in_float32(task, precision, f
     assert rl.export(run, out=tmp_path / "export").manifest.check.drift < 1e-4
 
 
+def test_scores_repeat_exactly_and_float32_is_as_precise_as_a_cpus(task, trained):
+    first, again, on_cpu = (values(rl.load(trained(task), where), task) for where in ("cuda", "cuda", "cpu"))
+    np.testing.assert_array_equal(first, again)
+    np.testing.assert_allclose(first, on_cpu, atol=1e-5)
+
+
 def test_a_probe_learns_in_mixed_precision(task, recipe, tmp_path):
     overrides = {"trainer.accelerator": "cuda", "trainer.precision": "16-mixed"}
     run = rl.probe(recipe(task)[1], out=tmp_path, overrides=overrides)

@@ -58,6 +58,16 @@ def test_a_stopped_run_continues_with_the_same_batches(accumulate, stops, cli, r
     assert len(parts) <= len(whole) + len(stops) * (2 * accumulate)  # it did not start again
 
 
+def test_weights_that_were_best_before_the_stop_are_kept(cli, recipe, fit, tmp_path):
+    erratic = ["--validation.every=1", "--model.schedule_epochs=50", "--model.warmup=0", "--model.head_lr=0.2"]
+    unbroken = fit(*erratic, out="unbroken")
+    epoch, batch = divmod(unbroken.metrics["folds"][0]["kept_step"], 10)
+    assert epoch < 2 and batch < 9  # or no state would be saved after the best step
+    options = [*erratic, "--resume.every=1", add("probes.Stop", marker=tmp_path / "stop", epoch=1, batch=9)]
+    cli("fit", *recipe(), "--out", tmp_path / "run", *options, status=1)
+    assert_same_outcome(fit(*options), unbroken)
+
+
 def test_a_killed_process_resumes(recipe, fit, tmp_path):
     unbroken = fit(*STATEFUL, add("probes.Record", folder=tmp_path / "whole"), out="unbroken")
     options = [*STATEFUL, add("probes.Record", folder=tmp_path / "parts")]

@@ -45,6 +45,16 @@ def without_cudnn_attention() -> Iterator[None]:
         torch.backends.cuda.enable_cudnn_sdp(before)
 
 
+@contextmanager
+def _without_cudnn_tf32() -> Iterator[None]:
+    """By default cuDNN computes a float32 recurrent layer with only ten bits of precision."""
+    before, torch.backends.cudnn.allow_tf32 = torch.backends.cudnn.allow_tf32, False
+    try:
+        yield
+    finally:
+        torch.backends.cudnn.allow_tf32 = before
+
+
 class Device:
     """Networks stay on a CUDA device while they fit. Other accelerators hold one at a time."""
 
@@ -70,7 +80,7 @@ class Device:
             return work()
         try:
             self._place(network)
-            with without_cudnn_attention():
+            with without_cudnn_attention(), _without_cudnn_tf32():
                 return work()
         except RuntimeError as error:
             # cuBLAS and cuDNN allocate outside torch, and report ALLOC_FAILED.

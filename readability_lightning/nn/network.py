@@ -37,6 +37,10 @@ class Trunk(nn.Module):
         special = self.spec.tokenizer.special
         return collate(examples, special, self.backbone.window, self.spec.settings.window_context)
 
+    def collate_for_training(self, examples: Sequence[Example]) -> Batch:
+        """A network may add documents of its own after these, which have no rows."""
+        return self.collate(examples)
+
 
 class Network(Trunk, ABC):
     """A backbone and a task's head. `forward` returns whatever the task's losses need.

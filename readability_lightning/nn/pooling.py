@@ -28,8 +28,15 @@ class LayerPooling(nn.Module):
         return torch.cat(pooled, dim=-1)
 
 
+def _add_at(sums: Tensor, index: Tensor, terms: Tensor) -> Tensor:
+    """Each of the two adds in a fixed order on its own device only. Otherwise a text's score would vary by rounding."""
+    return sums.index_put((index,), terms, accumulate=True) if sums.is_cuda else sums.index_add(0, index, terms)
+
+
 def _sum_by_unit(values: Tensor, members: Members) -> Tensor:
     sums = values.new_zeros(members.sizes.shape[0], values.shape[1])
+    if sums.is_cuda:
+        return _add_at(sums, members.unit, values)
     return sums.scatter_add(0, members.unit[:, None].expand_as(values), values)  # index_add exports wrongly
 
 
@@ -90,7 +97,7 @@ class RunningMean:
         rescale, weights = (self._peaks[units] - peaks).exp()[:, None], (log_weights - peaks[among]).exp()[:, None]
         for totals, terms in ((self._sums, weights * states), (self._weights, weights)):
             # The part is summed first, since float32 loses a small term that is added to a large total.
-            part = terms.new_zeros(len(units), terms.shape[1]).index_add(0, among, terms)
+            part = _add_at(terms.new_zeros(len(units), terms.shape[1]), among, terms)
             totals[units] = totals[units] * rescale + part
         self._peaks[units] = peaks
 

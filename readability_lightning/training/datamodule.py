@@ -76,7 +76,7 @@ class DataModule(LightningDataModule):
         batches = training_batches(lengths, self._global_batch_size, self.settings.sort_batches, self.seed, epoch)
         shares = deal(batches, units, trainer.global_rank, trainer.world_size, trainer.accumulate_grad_batches)
         for documents, weight in shares[done:]:
-            batch = self.network.collate([self._masked(document, epoch) for document in documents])
+            batch = self.network.collate_for_training([self._masked(document, epoch) for document in documents])
             yield replace(batch, true=None if self.true is None else self.true[batch.rows], weight=weight)
 
     def _evaluation_batches(self) -> Iterator[Batch]:

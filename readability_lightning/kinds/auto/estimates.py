@@ -1,7 +1,8 @@
 """How long a candidate will take, from the survey and the size of the table."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from readability_lightning.core.candidate import Candidate
 from readability_lightning.core.corpus import Corpus
@@ -21,6 +22,29 @@ HEAD_PASSES = 35_000
 """Choosing one fold's head takes about this many operations, times its rows, inputs and outputs."""
 MOST_VECTOR_BYTES = 8e9
 """A probe holds its vectors in memory."""
+
+# A fast GPU waits for the processor, which launches its kernels one by one. These were measured on an H100.
+LAUNCHES = 6
+"""A layer's training step takes this many times `Survey.latency`."""
+OUTSIDE_LAYERS = 5
+"""The rest of a step takes as long to launch as this many layers."""
+RELATIVE_ATTENTION = 1.8
+"""It takes this many times as long to launch."""
+SMALL_KERNELS = 0.2
+"""Whatever their size, kernels hold the GPU for this share of the time that launching them takes."""
+CORES_A_FOLD, LEAST_GPU_MEMORY = 2, 6
+"""What each of the folds that share a GPU needs. The second is in GB, for a candidate that states less."""
+
+
+class Load(NamedTuple):
+    """The seconds for which a training keeps the device and, on a GPU, the processor busy."""
+
+    computing: float
+    launching: float
+
+    def seconds(self, sharing: int = 1) -> float:
+        """With this many trainings on the device. The two overlap, but not perfectly."""
+        return math.hypot(self.launching, sharing * (self.computing + SMALL_KERNELS * self.launching))
 
 
 @dataclass(frozen=True)
@@ -46,26 +70,36 @@ class Estimates:
     """The classes, or 1."""
     corrections: dict[str, float] = field(default_factory=dict)
     """By method, how many times as long as estimated it was seen to take."""
+    alone: set[str] = field(default_factory=set)
+    """The names of the candidates whose folds may not share a GPU."""
 
     def shape(self, candidate: Candidate) -> Shape:
         whole = self.survey.shapes[candidate.recipe.model.backbone]
-        return Shape(candidate.recipe.model.layers or whole.layers, whole.width)
+        return replace(whole, layers=candidate.recipe.model.layers or whole.layers)
 
-    def seconds(self, candidate: Candidate) -> float:
-        """For a whole probe, or for one fold of a network on one device."""
+    def seconds(self, candidate: Candidate, sharing: int = 1) -> float:
+        """For a whole probe, or for one fold of a network on a device on which `sharing` folds train."""
         recipe, shape = candidate.recipe, self.shape(candidate)
         if candidate.method == "probe":
             seconds = self._probe(candidate)
         else:
-            seconds = START + self._training(recipe, shape, self.table, validated=1 / self.folds)
+            seconds = START + self._training(recipe, shape, self.table, validated=1 / self.folds).seconds(sharing)
         if candidate.method == "pseudo-label" and self.pool:
             labelling = self._reading(recipe, shape, self.pool) / self.survey.rate
-            seconds += 2 * START + labelling + self._training(recipe, shape, self.pool)
+            seconds += 2 * START + sharing * labelling + self._training(recipe, shape, self.pool).seconds(sharing)
         return MARGIN * seconds * self.corrections.get(candidate.method, 1.0)
 
     def pretraining(self, candidate: Candidate) -> float:
         assert self.pool
-        return MARGIN * (START + self._training(candidate.recipe, self.shape(candidate), self.pool))
+        return MARGIN * (START + self._training(candidate.recipe, self.shape(candidate), self.pool).seconds())
+
+    def most_sharing(self, candidate: Candidate) -> int:
+        """The folds that one GPU has room for, if a single fold would leave it waiting for the processor."""
+        survey, load = self.survey, self._training(candidate.recipe, self.shape(candidate), self.table)
+        if candidate.name in self.alone or load.launching <= load.computing:
+            return 1
+        by_memory = survey.gpu_memory // max(candidate.rules.gpu_memory, LEAST_GPU_MEMORY)
+        return max(1, int(min(by_memory, survey.cores // (CORES_A_FOLD * survey.gpus))))
 
     def in_int8(self, candidate: Candidate) -> bool:
         """Whether a probe saves more time by int8 than setting it up takes."""
@@ -96,7 +130,7 @@ class Estimates:
         overlap = model.window / max(1, model.window - 2 * model.window_context) if length > model.window else 1
         return overlap * size.tokens * shape.operations(min(length, model.window))
 
-    def _training(self, recipe: Recipe, shape: Shape, size: Size, validated: float = 0) -> float:
+    def _training(self, recipe: Recipe, shape: Shape, size: Size, validated: float = 0) -> Load:
         """`validated` is the share of the documents that is not trained on."""
         trainer, frozen = recipe.with_epochs_for(size.documents).trainer, recipe.model.frozen_layers or 0
         a_step = recipe.data.batch_size * int(str(trainer.others.get("accumulate_grad_batches", 1)))
@@ -105,8 +139,10 @@ class Estimates:
             (trainer.max_epochs or math.inf) * an_epoch, trainer.max_steps if trainer.max_steps > 0 else math.inf
         )
         # A backward pass takes twice a forward one, in the layers that train. Padding and the optimiser add a fifth.
-        passes = 1.2 * (1 + 2 * max(0, 1 - frozen / shape.layers)) * (1.7 if recipe.awp.enabled else 1)
-        passes *= (1 - validated) * steps / an_epoch
+        a_batch = (1 + 2 * max(0, 1 - frozen / shape.layers)) * (1.7 if recipe.awp.enabled else 1)
+        passes = 1.2 * a_batch * (1 - validated) * steps / an_epoch
         every = recipe.validation.every
         passes += validated * (1 + steps / every) if isinstance(every, int) else min(0.2 * passes, validated * steps)
-        return passes * self._reading(recipe, shape, size) / self.survey.rate
+        layers = OUTSIDE_LAYERS + shape.layers * (RELATIVE_ATTENTION if shape.relative_attention else 1)
+        launches = LAUNCHES * layers * a_batch / 3 * steps * a_step / recipe.data.batch_size
+        return Load(passes * self._reading(recipe, shape, size) / self.survey.rate, launches * self.survey.latency)

@@ -10,7 +10,7 @@ import torch
 from readability_lightning.core.errors import Failure, first_line
 from readability_lightning.graphs.int8 import sample_product
 from readability_lightning.kinds.auto.survey import Shape, Survey
-from readability_lightning.nn.device import choose_device, dtype_of
+from readability_lightning.nn.device import choose_device, dtype_of, without_cudnn_attention
 from readability_lightning.nn.pretrained import load_config
 from readability_lightning.scoring.onnx import cores
 
@@ -18,6 +18,8 @@ LAYER, WINDOW = Shape(layers=1, width=768), 256
 """What is timed: one layer of a base-sized encoder."""
 SECONDS = 0.4
 """For each timing."""
+CPU_WINDOWS, GPU_WINDOWS = 4, 64
+"""In a timed batch: enough to keep the device busy."""
 ROUNDS = 3
 """The fastest round counts, since other programs can only slow one down."""
 OUTSIDE_PRODUCTS = 0.15
@@ -54,6 +56,8 @@ def measure(backbones: list[tuple[str, float]], on_cpu: bool) -> Survey:
         float_rate=2 * len(matrix) ** 3 * _calls_a_second(lambda: matrix @ matrix.copy()),
         shapes={name: shape for name, shape in found.items() if isinstance(shape, Shape)},
         unavailable={name: reason for name, reason in found.items() if isinstance(reason, str)},
+        latency=min(_layer_seconds(device, precision, 1, 8) for _ in range(ROUNDS)) if gpus else 0,
+        cores=cores(),
     )
 
 
@@ -63,7 +67,7 @@ def _shape(backbone: str) -> Shape | str:
         config = load_config(backbone, None)
     except Failure as error:
         return first_line(error)
-    return Shape(config.num_hidden_layers, config.hidden_size)
+    return Shape(config.num_hidden_layers, config.hidden_size, getattr(config, "relative_attention", False))
 
 
 def _has_bf16() -> bool:
@@ -72,18 +76,21 @@ def _has_bf16() -> bool:
 
 
 def _layer_rate(device: torch.device, precision: str) -> float:
+    windows = CPU_WINDOWS if device.type == "cpu" else GPU_WINDOWS
+    return windows * WINDOW * LAYER.operations(WINDOW) / _layer_seconds(device, precision, windows, WINDOW)
+
+
+def _layer_seconds(device: torch.device, precision: str, windows: int, tokens: int) -> float:
     layer = torch.nn.TransformerEncoderLayer(LAYER.width, 12, 4 * LAYER.width, 0.0, "gelu", batch_first=True).to(device)
-    states, dtype = (
-        torch.randn(4 if device.type == "cpu" else 8, WINDOW, LAYER.width, device=device),
-        dtype_of(precision),
-    )
+    states, dtype = torch.randn(windows, tokens, LAYER.width, device=device), dtype_of(precision)
     mixed = dtype != torch.float32
 
     def call() -> float:
         with torch.no_grad(), torch.autocast(device.type, dtype if mixed else None, enabled=mixed):
             return float(layer(states)[0, 0, 0])  # which waits for a GPU
 
-    return len(states) * WINDOW * LAYER.operations(WINDOW) * _calls_a_second(call)
+    with without_cudnn_attention():
+        return 1 / _calls_a_second(call)
 
 
 def _int8_rate() -> float:

@@ -20,6 +20,8 @@ class Step:
     folds: list[Fold]
     seconds: float
     """Estimated."""
+    sharing: int = 1
+    """The folds that train side by side on each GPU."""
 
     def __str__(self) -> str:
         count = len(self.folds)
@@ -78,6 +80,9 @@ def _most_that_fits(
         return Step(candidate, folds if candidate.method == "probe" else folds[:1], seconds) if begun else None
     if candidate.method == "probe":
         return Step(candidate, folds, each)
-    at_once = estimates.survey.at_once
-    rounds = int(min((seconds - first) / each, math.ceil(len(folds) / at_once)))
-    return Step(candidate, folds[: rounds * at_once], first + rounds * each)
+    ways = []
+    for sharing in range(1, estimates.most_sharing(candidate) + 1):
+        each, at_once = estimates.seconds(candidate, sharing), sharing * max(1, estimates.survey.gpus)
+        rounds = int(min((seconds - first) / each, math.ceil(len(folds) / at_once)))
+        ways.append(Step(candidate, folds[: rounds * at_once], first + rounds * each, sharing))
+    return max(ways, key=lambda step: (len(step.folds), -step.seconds))

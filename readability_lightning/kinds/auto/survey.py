@@ -16,6 +16,8 @@ class Shape:
 
     layers: int
     width: int
+    relative_attention: bool = False
+    """As in DeBERTa, where it takes many small kernels."""
 
     def operations(self, window: float) -> float:
         """Floating-point operations for one token's way up through the layers, in windows of this many tokens."""
@@ -39,14 +41,12 @@ class Survey:
     shapes: dict[str, Shape]
     unavailable: dict[str, str]
     """For each backbone that cannot be had, the reason."""
+    latency: float = 0
+    """Seconds that the processor takes to launch one layer's kernels, however few the tokens. 0 without a GPU."""
+    cores: int = 1
 
     def allows(self, candidate: Candidate) -> bool:
         return candidate.backbone in self.shapes and candidate.rules.gpu_memory <= self.gpu_memory
-
-    @property
-    def at_once(self) -> int:
-        """Folds that train side by side: one on each GPU."""
-        return max(1, self.gpus)
 
     @property
     def int8(self) -> bool:

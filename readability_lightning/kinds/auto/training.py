@@ -173,7 +173,7 @@ class _Search:
             log.warning("Skipped: %s", reason)
             self.refused |= "model.backbone" in self.plan.manifest.stage
         if self.plan.manifest.stage.keys() & {"trainer.devices", "trainer.strategy"}:  # each fold gets those devices
-            found = replace(found, gpus=min(1, found.gpus))
+            found = replace(found, gpus=min(1, found.gpus), cores=1)
         table, pool = (
             Size.of(self.data.corpus.take(self.data.folds != HOLDOUT)),
             self.pool and Size.of(self.pool.corpus),
@@ -195,8 +195,8 @@ class _Search:
 
     def _take(self, step: Step, estimates: Estimates) -> int:
         """Train a probe, or as many of a network's folds as run side by side. Returns the number of folds."""
-        candidate, at_once = step.candidate, estimates.survey.at_once
-        folds = step.folds if candidate.method == "probe" else step.folds[:at_once]
+        candidate, devices = step.candidate, max(1, estimates.survey.gpus)
+        folds = step.folds if candidate.method == "probe" else step.folds[: step.sharing * devices]
         log.info("\nTraining %s%s.", candidate.name, "" if candidate.method == "probe" else f", folds {folds}")
         precision, backbone = estimates.survey.precision, part_folder(self.out, f"{candidate.name}-backbone")
         if objective := candidate.rules.pretrain:
@@ -211,10 +211,11 @@ class _Search:
         for fold in folds[:1] if candidate.method == "probe" else folds:
             part = part_folder(self.out, candidate.name, fold)
             work[part.path.name] = self._job(candidate, _in(precision, recipe, part), part, fold, estimates)
-        started, estimated = time.time(), estimates.seconds(candidate)
+        sharing = math.ceil(len(work) / devices)
+        started, estimated = time.time(), estimates.seconds(candidate, sharing)
         # The time of a short member is mostly imports, and that of a continued one only a part of the whole.
         telling = estimated > 5 * START and not any(part_folder(self.out, candidate.name, k).started for k in folds)
-        finished = self._run(candidate, work, at_once)
+        finished = self._run(candidate, work, estimates.alone if sharing > 1 else None)
         if telling and finished:
             estimates.learn(candidate, estimated, time.time() - started)
         elif telling and candidate.name in self.stopped:  # it needed more than was left
@@ -235,25 +236,35 @@ class _Search:
         """When work is stopped. Without a model yet, it goes on."""
         return self.deadline + self.overtime - self.reserve if self.out.finished else math.inf
 
-    def _run(self, candidate: Candidate, work: Mapping[str, launch.Job], at_once: int = 1) -> bool:
-        """Whether all of it finished. What did is blended in."""
+    def _run(self, candidate: Candidate, work: Mapping[str, launch.Job], alone: set[str] | None = None) -> bool:
+        """Run the jobs side by side. Returns whether all finished. What did is blended in.
+
+        `alone` is given if folds share a GPU. A failure, which may be for want of memory, then only adds to it.
+        """
         before, finished = finished_members(self.out), False
         begun = [str(part) for name in work if Run(part := self.out.path / FOLDER / name).started]
         try:
-            launch.launch(work, self.out.unfinished, at_once, self._latest)
+            launch.launch(work, self.out.unfinished, len(work), self._latest)
             finished = True
         except launch.OutOfTime:
             self.stopped.add(candidate.name)
             log.warning("\nStopped %s, which would not end in time. Its work so far is kept.", candidate.name)
         except Failure as error:
-            log.warning("\nSkipped %s. %s", candidate.name, error)
-            if begun:
-                log.warning("To start it afresh, delete %s.", ", ".join(begun))
-            self.given_up.add(candidate.with_layers(None).name)
-            self.refused |= isinstance(error, UserError)
+            if alone is None:
+                self._give_up(candidate, error, begun)
+            else:
+                log.warning("\nA fold of %s failed. The rest will each have a GPU to themselves.", candidate.name)
+                alone.add(candidate.name)
         if finished_members(self.out) != before:
             self.publish()
         return finished
+
+    def _give_up(self, candidate: Candidate, error: Failure, begun: list[str]) -> None:
+        log.warning("\nSkipped %s. %s", candidate.name, error)
+        if begun:
+            log.warning("To start it afresh, delete %s.", ", ".join(begun))
+        self.given_up.add(candidate.with_layers(None).name)
+        self.refused |= isinstance(error, UserError)
 
 
 def _in(precision: str, recipe: Recipe, part: Run) -> Recipe:

@@ -49,13 +49,18 @@ class TaskNetwork(PoolingNetwork):
         if fitted.structure:
             self.structure = nn.Linear(len(fitted.structure.mean), spec.outputs, bias=False)
             self.structure.load_state_dict({"weight": torch.tensor(fitted.structure.weight)})
-        self.benchmark = None
-        if fitted.benchmark:
-            self.benchmark = self.collate([whole_text(np.array(fitted.benchmark), np.zeros(1, dtype=int))])
+        self.benchmark = whole_text(np.array(fitted.benchmark), np.zeros(0, dtype=int)) if fitted.benchmark else None
         self.register_buffer("offset", torch.zeros(()))
+
+    def collate_for_training(self, examples: Sequence[Example]) -> Batch:
+        """With the benchmark last. On a GPU, a pass of its own would take as long as the rest of the batch."""
+        return self.collate([*examples, self.benchmark] if self.benchmark else examples)
 
     def forward(self, batch: Batch) -> Output:
         score, bin_logits = self._heads(self.states(batch), batch)
+        if len(score) > len(batch.rows):  # the last is the benchmark's
+            anchor = self.standardise(0.0) - score[-1]
+            return Output(score[:-1] + anchor, None if bin_logits is None else bin_logits[:-1])
         return Output(score + (self._anchor() if self.training else self.offset), bin_logits)
 
     def _heads(self, states: Tensor, batch: Batch) -> Output:
@@ -85,7 +90,7 @@ class TaskNetwork(PoolingNetwork):
         """What makes the benchmark score 0 on the targets' scale: score = f(text) − f(benchmark)."""
         if self.benchmark is None:
             return torch.zeros_like(self.offset)
-        batch = self.benchmark.to(self.offset.device)
+        batch = self.collate([self.benchmark]).to(self.offset.device)
         return (self.standardise(0.0) - self._heads(self.states(batch), batch).score)[0, 0]
 
     def settle(self) -> None:
