@@ -6,7 +6,6 @@ Each is timed from its first step to its last, with its batching and logging, an
 import gc
 import tempfile
 import time
-from contextlib import nullcontext
 
 import torch
 import transformers
@@ -74,7 +73,7 @@ def ours(task, table, backbone, batch, *options, skip=0):
 
 
 def trainer(texts, labels, backbone, batch, tuned, contexts=None, skip=0, **arguments):
-    """Seconds for one epoch. Tuned means no dropout, batches grouped by length, and no cuDNN attention."""
+    """Seconds for one epoch. Tuned means no dropout, and batches grouped by length."""
     _fresh()
     clock = Clock(skip)
 
@@ -107,6 +106,6 @@ def trainer(texts, labels, backbone, batch, tuned, contexts=None, skip=0, **argu
             model, settings, train_dataset=rows, processing_class=tokenizer, callbacks=[Ticking()]
         )
         peer.remove_callback(transformers.PrinterCallback)
-        with without_cudnn_attention() if tuned else nullcontext():
+        with without_cudnn_attention():  # or building its kernels would take most of so short a run
             peer.train()
     return clock.seconds

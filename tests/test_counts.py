@@ -1,5 +1,7 @@
 """The `features` kind of run, and the counts and n-grams that it reads."""
 
+import threading
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -144,6 +146,14 @@ def test_it_explains_sentences_and_spans(counted):
     assert explanation.quote(*explanation.parts[0][:2]) == hard
     scorer = rl.load(counted["discourse"])
     assert len(scorer.explain(tiny.rated_spans(2, seed=1))) == 2
+
+
+@pytest.mark.parametrize("task", tiny.TABLES)
+def test_folds_side_by_side_equal_those_in_turn(task, counted, recipe, tmp_path, monkeypatch):
+    together, fit = threading.Barrier(3, timeout=60), Model.fit
+    monkeypatch.setattr(Model, "fit", lambda *args: (together.wait(), fit(*args))[1])
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    assert rl.features(recipe(task)[1], out=tmp_path, overrides={"data.holdout": 0.1}).oof.equals(counted[task].oof)
 
 
 def test_a_stopped_run_fits_only_what_is_left(counted, cli, recipe, tmp_path, monkeypatch):

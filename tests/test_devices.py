@@ -150,8 +150,7 @@ import_xgboost()
     assert "brew install libomp" in error
 
 
-def test_on_macos_trees_use_one_thread(tmp_path, monkeypatch):
-    monkeypatch.setattr("readability_lightning.learners.trees.sys", SimpleNamespace(platform="darwin"))
+def test_trees_use_one_thread(tmp_path):
     features, true = pd.DataFrame({"x": np.arange(60.0)}), np.arange(60.0)[:, None]
     fitted = Trees.fit(Continuous(), features, np.zeros((60, 1)), true % 2, np.arange(60))
     fitted.save(tmp_path)

@@ -1,6 +1,5 @@
 """XGBoost as a correction to a parent's predictions, so that with nothing to learn it changes nothing."""
 
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,6 +19,9 @@ STACK_SETTINGS = {"eta": 0.05, "max_depth": 2, "min_child_weight": 10, "colsampl
 """Those of the published discourse solution."""
 MOST_ROUNDS, PATIENCE = 2000, 50
 TREES = "trees.json"
+ONE_THREAD = {"nthread": 1}
+"""XGBoost's threads wait for each other at every node, so on a busy machine 16 took 30 times as long as 2. On macOS
+they can also crash, since torch loads an OpenMP runtime of its own."""
 
 
 def import_xgboost() -> Any:
@@ -35,18 +37,13 @@ def import_xgboost() -> Any:
     return xgboost
 
 
-def _threads() -> dict[str, int]:
-    """On macOS, XGBoost and torch each load an OpenMP runtime, and the second one's worker threads can crash."""
-    return {"nthread": 1} if sys.platform == "darwin" else {}
-
-
 def _matrix(target: Target, features: pd.DataFrame, values: np.ndarray, **labels: Any) -> "DMatrix":
     # XGBoost refuses some characters in names, and ours hold users' class names.
     names = [f"f{index}" for index in range(features.shape[1])]
     # It takes 10 ms over a DataFrame of one row, so it gets one only if there are categories to read.
     has_categories = any(isinstance(dtype, pd.CategoricalDtype) for dtype in features.dtypes)
     table = features.set_axis(names, axis=1) if has_categories else features.to_numpy(np.float32)
-    options = {"feature_names": names, "enable_categorical": True, **labels, **_threads()}
+    options = {"feature_names": names, "enable_categorical": True, **labels, **ONE_THREAD}
     return import_xgboost().DMatrix(table, base_margin=target.to_margin(values), **options)
 
 
@@ -119,7 +116,7 @@ def _fit(
         cases, labels, weights = target.cases(true[rows])
         return _matrix(target, features.iloc[rows[cases]], values[rows[cases]], label=labels, weight=weights)
 
-    xgboost, settings = import_xgboost(), settings | target.xgboost_objective | _threads()
+    xgboost, settings = import_xgboost(), settings | target.xgboost_objective | ONE_THREAD
     stopping: dict[str, Any] = {"early_stopping_rounds": PATIENCE, "verbose_eval": False}
     best = [
         xgboost.train(settings, matrix(fit), MOST_ROUNDS, evals=[(matrix(check), "check")], **stopping).best_iteration
@@ -130,7 +127,7 @@ def _fit(
 
 
 def _load(path: Path) -> "Booster":
-    booster: Booster = import_xgboost().Booster(_threads())  # set first, since loading also uses threads
+    booster: Booster = import_xgboost().Booster(ONE_THREAD)  # set first, since loading also uses threads
     try:
         booster.load_model(path)
     except ValueError as error:  # XGBoostError, or a UnicodeDecodeError if its message quotes a damaged byte

@@ -4,7 +4,6 @@ Each core takes one window at a time. That needs no padding, is faster than shar
 text's int8 score independent of the texts around it.
 """
 
-import os
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -16,6 +15,7 @@ import numpy as np
 import onnxruntime
 from tqdm import tqdm
 
+from readability_lightning.core.cores import cores
 from readability_lightning.core.corpus import Example, Result
 from readability_lightning.core.model_spec import BaseSpec
 from readability_lightning.data.windows import frame, members
@@ -24,12 +24,6 @@ from readability_lightning.runs.stored import reading
 BACKBONE, TOKENS, HEAD = "backbone.onnx", "tokens.onnx", "head.onnx"
 """A network's graphs. With `TOKENS`, which weighs tokens for pooling, the head reads one vector a unit. Without it, the
 head reads all of a document's states."""
-
-
-def cores() -> int:
-    given = os.environ.get("OMP_NUM_THREADS", "")
-    available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return (int(given) if given.isdigit() else 0) or available
 
 
 def open_session(path: Path, reuse_memory: bool = True) -> onnxruntime.InferenceSession:

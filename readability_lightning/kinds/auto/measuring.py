@@ -7,12 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import torch
 
+from readability_lightning.core.cores import cores
 from readability_lightning.core.errors import Failure, first_line
 from readability_lightning.graphs.int8 import sample_product
 from readability_lightning.kinds.auto.survey import Shape, Survey
 from readability_lightning.nn.device import choose_device, dtype_of, without_cudnn_attention
 from readability_lightning.nn.pretrained import load_config
-from readability_lightning.scoring.onnx import cores
 
 LAYER, WINDOW = Shape(layers=1, width=768), 256
 """What is timed: one layer of a base-sized encoder."""

@@ -3,10 +3,13 @@
 import math
 import time
 from dataclasses import asdict
+from multiprocessing.pool import ThreadPool
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
+from readability_lightning.core.cores import cores
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import require
 from readability_lightning.core.recipe import Recipe
@@ -26,13 +29,16 @@ from readability_lightning.runs.training_data import TrainingData
 from readability_lightning.scoring.scorer import Scorer
 from readability_lightning.visuals.progress import progress_bar
 
+MOST_CHARACTERS = 100_000_000
+"""Folds train side by side, one on each core, while their texts total no more than this. Each copies its inputs."""
+
 
 def train(
     recipe: Recipe, data: TrainingData, out: Run, folds: list[Fold] | None = None, deadline: float = math.inf
 ) -> Run:
     """Of the recipe, only the `data` section and `model.start_from` matter.
 
-    By default every fold is trained. After the first, those that would end after the `deadline` are left out.
+    By default every fold is trained. After the first few, those that would end after the `deadline` are left out.
     """
     check_trainable(data)
     parents = data.start_of(recipe)
@@ -68,16 +74,25 @@ def _fit_folds(
         if source:
             values = work.once("inherited", lambda: {"values": source.values(corpus)})["values"]
             inputs = inputs._replace(inherited=source.target.to_margin(values))
-        for fold in work.pending:
-            started, check = time.time(), validation_rows(folds, fold)
+
+        def fit(fold: Fold) -> tuple[Fold, Any, np.ndarray]:
             model = model_class.fit(data.target, inputs, true, groups, training_rows(folds, fold))
-            model.save(run.fold(fold).path)
-            record = {"rounds": model.trees.rounds} if model_class is Model else {}
-            work.finish_fold(fold, data.ids[used][check], model.predict(inputs)[check], **record)
-            bar.update()
-            if time.time() + 1.3 * (time.time() - started) > deadline:  # the results take some time too
-                work.drop_pending()
-                break
+            return fold, model, model.predict(inputs)
+
+        at_once = max(1, min(cores(), MOST_CHARACTERS // sum(map(len, corpus.texts)), len(data.every_fold)))
+        # Unlike an executor, this pool does not wait for its threads after Ctrl-C.
+        with threadpool_limits(1), ThreadPool(at_once) as threads:
+            while batch := work.pending[:at_once]:
+                started = time.time()
+                for fold, model, predicted in threads.imap(fit, batch) if len(batch) > 1 else map(fit, batch):
+                    model.save(run.fold(fold).path)
+                    check = validation_rows(folds, fold)
+                    record = {"rounds": model.trees.rounds} if model_class is Model else {}
+                    work.finish_fold(fold, data.ids[used][check], predicted[check], **record)
+                    bar.update()
+                if time.time() + 1.3 * (time.time() - started) > deadline:  # the results take some time too
+                    work.drop_pending()
+                    break
     if model_class is Model:
         models = [Model.load(data.target, run.fold(fold).path) for fold in run.models]
         write_importances(run, models[0].feature_names(inputs), [model.trees.gains() for model in models])
