@@ -90,6 +90,13 @@ def test_folds_share_a_gpu_only_where_that_saves_time(machine, sharing):
     assert [step.sharing for step in steps if step.candidate.name == "fine-tune-roberta-large"] == [sharing]
 
 
+def test_the_estimate_for_an_h100_leans_long():
+    """There, a step of this recipe took 0.105 s and a validation 0.46 s, with this latency."""
+    steps = planned("readability", replace(H100, cores=2, latency=5.1e-4), math.inf)
+    (step,) = (step for step in steps if step.candidate.name == "fine-tune-roberta-large")
+    assert 1 < step.seconds / (5 * (2272 * 0.105 + 228 * 0.46)) < 1.4
+
+
 def test_a_stopped_fold_is_continued_even_if_a_whole_one_would_not_fit():
     probes = {
         step.candidate.name: range(5)

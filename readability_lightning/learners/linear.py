@@ -4,7 +4,9 @@ import warnings
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
+from readability_lightning.core.cores import cores
 from readability_lightning.core.targets import Target, rated_alike
 from readability_lightning.data.folds import inner_splits
 
@@ -45,7 +47,9 @@ class Components(NamedTuple):
         # Some of an encoder's outputs hardly vary, and standardising would blow up their rounding errors.
         deviation = deviation.clip(max(0.1 * np.median(deviation), 1e-9))
         scaled = (sample - mean) / deviation
-        variances, mixes = np.linalg.eigh((scaled @ scaled.T).astype(float))
+        products = (scaled @ scaled.T).astype(float)
+        with threadpool_limits(min(2, cores())):  # its steps are small, so many threads stall on a busy machine
+            variances, mixes = np.linalg.eigh(products)
         kept = np.flatnonzero(variances >= 1e-6 * variances[-1])[-MOST_COMPONENTS:]
         directions = scaled.T @ (mixes[:, kept] / np.sqrt(variances[kept].clip(1e-12))).astype(scaled.dtype)
         return cls(mean, directions / deviation[:, None])

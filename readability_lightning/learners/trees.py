@@ -20,8 +20,7 @@ STACK_SETTINGS = {"eta": 0.05, "max_depth": 2, "min_child_weight": 10, "colsampl
 MOST_ROUNDS, PATIENCE = 2000, 50
 TREES = "trees.json"
 ONE_THREAD = {"nthread": 1}
-"""XGBoost's threads wait for each other at every node, so on a busy machine 16 took 30 times as long as 2. On macOS
-they can also crash, since torch loads an OpenMP runtime of its own."""
+"""More stall on a busy machine, and on macOS they can crash, since torch loads an OpenMP runtime of its own."""
 
 
 def import_xgboost() -> Any:

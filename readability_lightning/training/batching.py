@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+JOINED_ON_A_GPU = 8
+"""Batches that are evaluated as one. Without gradients they fit, and one alone would leave the GPU mostly idle."""
+
 
 class Share(NamedTuple):
     """One rank's part of a batch."""

@@ -12,10 +12,7 @@ from readability_lightning.core.corpus import Example
 from readability_lightning.core.settings import DataSettings
 from readability_lightning.nn.batch import Batch
 from readability_lightning.nn.network import Trunk
-from readability_lightning.training.batching import deal, evaluation_batches, training_batches
-
-JOINED_ON_A_GPU = 8
-"""Batches that are evaluated as one. Without gradients they fit, and one alone would leave the GPU mostly idle."""
+from readability_lightning.training.batching import JOINED_ON_A_GPU, deal, evaluation_batches, training_batches
 
 
 @dataclass

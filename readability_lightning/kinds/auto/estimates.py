@@ -9,6 +9,7 @@ from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.recipe import Recipe
 from readability_lightning.kinds.auto.survey import Shape, Survey
 from readability_lightning.learners.linear import MOST_COMPONENTS, SAMPLE
+from readability_lightning.training.batching import JOINED_ON_A_GPU
 
 BYTES_A_TOKEN, TOKENS_A_SPAN = 4.5, 9
 """Typical of English. The second is for a span's two markers."""
@@ -24,7 +25,7 @@ MOST_VECTOR_BYTES = 8e9
 """A probe holds its vectors in memory."""
 
 # A fast GPU waits for the processor, which launches its kernels one by one. These were measured on an H100.
-LAUNCHES = 6
+LAUNCHES = 7.5
 """A layer's training step takes this many times `Survey.latency`."""
 OUTSIDE_LAYERS = 5
 """The rest of a step takes as long to launch as this many layers."""
@@ -32,6 +33,8 @@ RELATIVE_ATTENTION = 1.8
 """It takes this many times as long to launch."""
 SMALL_KERNELS = 0.2
 """Whatever their size, kernels hold the GPU for this share of the time that launching them takes."""
+GPU_START = 13
+"""Further seconds to start CUDA, and to move a network to the GPU and back to disk."""
 CORES_A_FOLD, LEAST_GPU_MEMORY = 2, 6
 """What each of the folds that share a GPU needs. The second is in GB, for a candidate that states less."""
 
@@ -83,15 +86,15 @@ class Estimates:
         if candidate.method == "probe":
             seconds = self._probe(candidate)
         else:
-            seconds = START + self._training(recipe, shape, self.table, validated=1 / self.folds).seconds(sharing)
+            seconds = self._start + self._training(recipe, shape, self.table, validated=1 / self.folds).seconds(sharing)
         if candidate.method == "pseudo-label" and self.pool:
             labelling = self._reading(recipe, shape, self.pool) / self.survey.rate
-            seconds += 2 * START + sharing * labelling + self._training(recipe, shape, self.pool).seconds(sharing)
+            seconds += 2 * self._start + sharing * labelling + self._training(recipe, shape, self.pool).seconds(sharing)
         return MARGIN * seconds * self.corrections.get(candidate.method, 1.0)
 
     def pretraining(self, candidate: Candidate) -> float:
         assert self.pool
-        return MARGIN * (START + self._training(candidate.recipe, self.shape(candidate), self.pool).seconds())
+        return MARGIN * (self._start + self._training(candidate.recipe, self.shape(candidate), self.pool).seconds())
 
     def most_sharing(self, candidate: Candidate) -> int:
         """The folds that one GPU has room for, if a single fold would leave it waiting for the processor."""
@@ -108,6 +111,10 @@ class Estimates:
 
     def learn(self, candidate: Candidate, estimated: float, actual: float) -> None:
         self.corrections[candidate.method] = self.corrections.get(candidate.method, 1) * MARGIN * actual / estimated
+
+    @property
+    def _start(self) -> float:
+        return START + (GPU_START if self.survey.gpus else 0)
 
     def _probe(self, candidate: Candidate) -> float:
         survey, table, shape = self.survey, self.table, self.shape(candidate)
@@ -142,7 +149,10 @@ class Estimates:
         a_batch = (1 + 2 * max(0, 1 - frozen / shape.layers)) * (1.7 if recipe.awp.enabled else 1)
         passes = 1.2 * a_batch * (1 - validated) * steps / an_epoch
         every = recipe.validation.every
-        passes += validated * (1 + steps / every) if isinstance(every, int) else min(0.2 * passes, validated * steps)
+        checks = validated * (1 + steps / every) if isinstance(every, int) else min(0.2 * passes, validated * steps)
         layers = OUTSIDE_LAYERS + shape.layers * (RELATIVE_ATTENTION if shape.relative_attention else 1)
-        launches = LAUNCHES * layers * a_batch / 3 * steps * a_step / recipe.data.batch_size
-        return Load(passes * self._reading(recipe, shape, size) / self.survey.rate, launches * self.survey.latency)
+        batches = (a_batch * steps * a_step + checks * size.documents / JOINED_ON_A_GPU) / recipe.data.batch_size
+        return Load(
+            (passes + checks) * self._reading(recipe, shape, size) / self.survey.rate,
+            batches * layers * LAUNCHES / 3 * self.survey.latency,  # a forward pass is a third of a step
+        )

@@ -3,13 +3,10 @@
 import math
 import time
 from dataclasses import asdict
-from multiprocessing.pool import ThreadPool
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from readability_lightning.core.cores import cores
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import require
 from readability_lightning.core.recipe import Recipe
@@ -19,6 +16,7 @@ from readability_lightning.kinds import load
 from readability_lightning.kinds.features import VOCABULARY, FeaturesDetails, FeaturesKind, classes_for
 from readability_lightning.kinds.features.model import Model
 from readability_lightning.kinds.features.ridges import MOST_DUAL_ROWS, gram_of
+from readability_lightning.learners.side_by_side import room_for, side_by_side
 from readability_lightning.learners.trees import import_xgboost
 from readability_lightning.runs.building import Work, building
 from readability_lightning.runs.folder import Run
@@ -29,8 +27,8 @@ from readability_lightning.runs.training_data import TrainingData
 from readability_lightning.scoring.scorer import Scorer
 from readability_lightning.visuals.progress import progress_bar
 
-MOST_CHARACTERS = 100_000_000
-"""Folds train side by side, one on each core, while their texts total no more than this. Each copies its inputs."""
+BYTES_A_CHARACTER = 20
+"""About the memory that fitting one fold takes, for each character of the texts."""
 
 
 def train(
@@ -75,24 +73,22 @@ def _fit_folds(
             values = work.once("inherited", lambda: {"values": source.values(corpus)})["values"]
             inputs = inputs._replace(inherited=source.target.to_margin(values))
 
-        def fit(fold: Fold) -> tuple[Fold, Any, np.ndarray]:
+        def fit(fold: Fold) -> tuple[Any, np.ndarray]:
             model = model_class.fit(data.target, inputs, true, groups, training_rows(folds, fold))
-            return fold, model, model.predict(inputs)
+            return model, model.predict(inputs)
 
-        at_once = max(1, min(cores(), MOST_CHARACTERS // sum(map(len, corpus.texts)), len(data.every_fold)))
-        # Unlike an executor, this pool does not wait for its threads after Ctrl-C.
-        with threadpool_limits(1), ThreadPool(at_once) as threads:
-            while batch := work.pending[:at_once]:
-                started = time.time()
-                for fold, model, predicted in threads.imap(fit, batch) if len(batch) > 1 else map(fit, batch):
-                    model.save(run.fold(fold).path)
-                    check = validation_rows(folds, fold)
-                    record = {"rounds": model.trees.rounds} if model_class is Model else {}
-                    work.finish_fold(fold, data.ids[used][check], predicted[check], **record)
-                    bar.update()
-                if time.time() + 1.3 * (time.time() - started) > deadline:  # the results take some time too
-                    work.drop_pending()
-                    break
+        at_once = room_for(BYTES_A_CHARACTER * sum(map(len, corpus.texts)))
+        while batch := work.pending[:at_once]:
+            started = time.time()
+            for fold, (model, predicted) in side_by_side(fit, batch, at_once):
+                model.save(run.fold(fold).path)
+                check = validation_rows(folds, fold)
+                record = {"rounds": model.trees.rounds} if model_class is Model else {}
+                work.finish_fold(fold, data.ids[used][check], predicted[check], **record)
+                bar.update()
+            if time.time() + 1.3 * (time.time() - started) > deadline:  # the results take some time too
+                work.drop_pending()
+                break
     if model_class is Model:
         models = [Model.load(data.target, run.fold(fold).path) for fold in run.models]
         write_importances(run, models[0].feature_names(inputs), [model.trees.gains() for model in models])

@@ -8,9 +8,10 @@ import numpy as np
 from readability_lightning.core.recipe import Recipe
 from readability_lightning.data.folds import HOLDOUT, Fold, training_rows, validation_rows
 from readability_lightning.kinds.probe import CONTEXT, ENCODER, HEAD, ProbeDetails, ProbeKind
-from readability_lightning.kinds.probe.context import Context, fit_levels
+from readability_lightning.kinds.probe.context import Context, SecondLevel, fit_levels
 from readability_lightning.kinds.probe.vectors import encode_rows
 from readability_lightning.learners.linear import Components, fit_head
+from readability_lightning.learners.side_by_side import room_for, side_by_side
 from readability_lightning.nn.frozen import FrozenEncoder
 from readability_lightning.nn.network import Network, load_network, save_network
 from readability_lightning.runs.atomic import write_arrays
@@ -23,6 +24,9 @@ from readability_lightning.training.fitting import pin_backbone_and_epochs
 from readability_lightning.training.fold import build_network
 from readability_lightning.training.trainer import bare_trainer
 from readability_lightning.visuals.progress import progress_bar
+
+COPIES = 4
+"""Fitting a head takes about this many times the memory of its inputs."""
 
 
 def train(recipe: Recipe, data: TrainingData, out: Run, int8: bool = False, deadline: float = math.inf) -> Run:
@@ -57,18 +61,22 @@ def _fit_heads(work: Work, data: TrainingData, vectors: np.ndarray, context: Con
     used, components = data.folds != HOLDOUT, Components.learn(vectors)
     inputs, true, folds, groups = components.of(vectors), data.true[used], data.folds[used], data.split.groups[used]
     heads: list[Fold] = [*work.pending, "all"]
+    target = data.target
+
+    def fit_fold(fold: Fold) -> tuple[dict[str, SecondLevel], np.ndarray, float]:
+        """Its heads by file name, its validation rows' predictions, and its penalty."""
+        fit, check = training_rows(folds, fold), validation_rows(folds, fold)
+        if not context.features.size:
+            head, penalty = fit_head(target, inputs[fit], true[fit], groups[fit])
+            return {HEAD: components.on_vectors(head)}, head.predict(target, inputs[check]), penalty
+        head, second, penalty = fit_levels(target, inputs[fit], context.take(fit), true[fit], groups[fit])
+        predicted = target.from_margin(context.take(check).margins(second, head.margins(inputs[check])))
+        return {CONTEXT: second, HEAD: components.on_vectors(head)}, predicted, penalty
+
     with progress_bar("fitting", len(heads), "head", disable=quiet) as bar:
-        for fold in heads:
-            fit, check = training_rows(folds, fold), validation_rows(folds, fold)
-            folder, target = work.run.fold(fold).path, data.target
-            if context.features.size:
-                head, second, penalty = fit_levels(target, inputs[fit], context.take(fit), true[fit], groups[fit])
-                predicted = target.from_margin(context.take(check).margins(second, head.margins(inputs[check])))
-                write_arrays(folder / CONTEXT, second.arrays())
-            else:
-                head, penalty = fit_head(target, inputs[fit], true[fit], groups[fit])
-                predicted = head.predict(target, inputs[check])
-            write_arrays(folder / HEAD, components.on_vectors(head).arrays())
+        for fold, (files, predicted, penalty) in side_by_side(fit_fold, heads, room_for(COPIES * inputs.nbytes)):
+            for name, fitted in files.items():
+                write_arrays(work.run.fold(fold).path / name, fitted.arrays())
             if fold != "all":
-                work.finish_fold(fold, data.ids[used][check], predicted, penalty=penalty)
+                work.finish_fold(fold, data.ids[used][validation_rows(folds, fold)], predicted, penalty=penalty)
             bar.update()
