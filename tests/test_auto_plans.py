@@ -13,8 +13,8 @@ from readability_lightning.kinds.auto.planning import Progress, plan_steps
 from readability_lightning.kinds.auto.survey import Shape, Survey
 from readability_lightning.workflows.auto import AutoOptions
 
-LAPTOP = Survey("2 cores", 0, 0, "32-true", 120e9, 230e9, 120e9, {}, {})
-GPUS = Survey("4 GPUs", 4, 80, "bf16-mixed", 150e12, 0, 1e12, {}, {})
+LAPTOP = Survey("2 cores", 0, 0, "32-true", 120e9, 230e9, 120e9, {}, {}, cores=2)
+GPUS = Survey("4 GPUs", 4, 80, "bf16-mixed", 150e12, 0, 1e12, {}, {}, cores=16)
 H100 = Survey("1 GPU", 1, 85, "bf16-mixed", 213e12, 0, 6e11, {}, {}, latency=4.7e-4, cores=16)
 TABLES = {"readability": Size(2834, 2834, 610_000), "discourse": Size(31_000, 3500, 2_000_000)}
 
@@ -25,10 +25,10 @@ def shipped(task, *settings):
     return read_candidates("", request, request.parse(AutoOptions)[0], AutoOptions)
 
 
-def planned(task, survey, minutes, progress=None, pool=None):
+def planned(task, survey, minutes, progress=None, pool=None, settings=()):
     candidates = [
         candidate
-        for candidate in shipped(task)
+        for candidate in shipped(task, *settings)
         if candidate.backbone
         and candidate.rules.english
         and not candidate.rules.essays
@@ -95,6 +95,12 @@ def test_the_estimate_for_an_h100_leans_long():
     steps = planned("readability", replace(H100, cores=2, latency=5.1e-4), math.inf)
     (step,) = (step for step in steps if step.candidate.name == "fine-tune-roberta-large")
     assert 1 < step.seconds / (5 * (2272 * 0.105 + 228 * 0.46)) < 1.4
+
+
+@pytest.mark.parametrize("survey", [LAPTOP, H100])
+def test_a_training_that_only_steps_limit_is_planned(survey):
+    steps = planned("readability", survey, 600, settings=("--trainer.max_epochs=-1", "--trainer.max_steps=100"))
+    assert min(step.seconds for step in steps if step.candidate.method == "fine-tune") > 12
 
 
 def test_a_stopped_fold_is_continued_even_if_a_whole_one_would_not_fit():

@@ -16,6 +16,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from readability_lightning.core.targets import Continuous
 from readability_lightning.jobs import launch
 from readability_lightning.learners.trees import Trees
+from readability_lightning.training.datamodule import DataModule
 from readability_lightning.training.module import Learner
 
 FP16 = "--trainer.plugins=probes.ScaledHalf"
@@ -74,6 +75,16 @@ def test_tf32_reaches_cudnns_recurrent_layers_while_training(tf32, fit):
     fit(f"--speed.tf32={str(tf32).lower()}", add("test_devices.Switches"), "--trainer.max_steps=1")
     assert (Switches.seen[0] == "tf32") == tf32
     assert torch.backends.cudnn.rnn.fp32_precision == "tf32"
+
+
+@pytest.mark.parametrize("limit", [[], ["--trainer.limit_val_batches=0.4"]])
+def test_a_gpus_larger_validation_batches_change_neither_pace_nor_predictions(limit, fit, tmp_path, monkeypatch):
+    seen = []
+    for on_gpu in (False, True):
+        monkeypatch.setattr(DataModule, "_on_gpu", on_gpu)
+        fit("--validation.every=auto", *limit, add("probes.Record", folder=tmp_path / f"{on_gpu}"), out=f"{on_gpu}-run")
+        seen.append({event["step"]: event["score"] for event in events(tmp_path / f"{on_gpu}", "score")})
+    assert len(seen[0]) > 1 and seen[1] == pytest.approx(seen[0], abs=1e-5)
 
 
 def test_deterministic_algorithms_can_be_asked_for(fit, monkeypatch):

@@ -14,6 +14,10 @@ STRENGTHS = np.logspace(3, -3, 13)
 """Penalties to try, strongest first, as multiples of the inputs' total variance."""
 SAMPLE, MOST_COMPONENTS = 3000, 768
 """The most rows from which components are learnt, and the most components."""
+EIGH_THREADS = 2
+"""Finding the components takes many small steps, in which more threads stall on a busy machine."""
+COPIES = 4
+"""Fitting a head takes about this many times the memory of its inputs."""
 
 
 class LinearHead(NamedTuple):
@@ -48,7 +52,7 @@ class Components(NamedTuple):
         deviation = deviation.clip(max(0.1 * np.median(deviation), 1e-9))
         scaled = (sample - mean) / deviation
         products = (scaled @ scaled.T).astype(float)
-        with threadpool_limits(min(2, cores())):  # its steps are small, so many threads stall on a busy machine
+        with threadpool_limits(min(EIGH_THREADS, cores())):
             variances, mixes = np.linalg.eigh(products)
         kept = np.flatnonzero(variances >= 1e-6 * variances[-1])[-MOST_COMPONENTS:]
         directions = scaled.T @ (mixes[:, kept] / np.sqrt(variances[kept].clip(1e-12))).astype(scaled.dtype)

@@ -1,4 +1,4 @@
-"""Fitting several small models at once, each on one core.
+"""Fitting several small models at once, each on few cores.
 
 The threads inside XGBoost and BLAS wait for each other after every small step. That gains little on an idle machine,
 and on a busy one with 16 cores it took 30 times as long as two threads.
@@ -7,32 +7,37 @@ and on a busy one with 16 cores it took 30 times as long as two threads.
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from multiprocessing.pool import ThreadPool
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from threadpoolctl import threadpool_limits
-
-from readability_lightning.core.cores import cores
 
 Item = TypeVar("Item")
 Fitted = TypeVar("Fitted")
 
 MOST_BYTES = 2.5e9
 """That the fits in progress may take together, unless there is only one."""
+MOST_THREADS = 4
 
 
-def room_for(bytes_each: float) -> int:
-    """How many fits may run at once."""
-    return max(1, min(cores(), int(MOST_BYTES / max(1, bytes_each))))
+class Room(NamedTuple):
+    at_once: int
+    threads: int
+    """Of BLAS, for each fit. Only fits that are too large to fill the cores get several."""
+
+    @classmethod
+    def on(cls, cores: int, bytes_each: float) -> "Room":
+        at_once = max(1, min(cores, int(MOST_BYTES / max(1, bytes_each))))
+        return cls(at_once, min(cores // at_once, MOST_THREADS))
 
 
-def side_by_side(fit: Callable[[Item], Fitted], items: Sequence[Item], at_once: int) -> Iterator[tuple[Item, Fitted]]:
+def side_by_side(fit: Callable[[Item], Fitted], items: Sequence[Item], room: Room) -> Iterator[tuple[Item, Fitted]]:
     """Each item with its result, in order. `fit` must write nothing, since it may outlive an error or Ctrl-C."""
     from sklearn.exceptions import ConvergenceWarning
 
-    with threadpool_limits(1), warnings.catch_warnings():
+    with threadpool_limits(room.threads), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # threads would undo each other's own filters
-        if min(at_once, len(items)) <= 1:
+        if (at_once := min(room.at_once, len(items))) <= 1:
             yield from zip(items, map(fit, items), strict=True)
             return
-        with ThreadPool(min(at_once, len(items))) as threads:  # an executor would wait for them after Ctrl-C
+        with ThreadPool(at_once) as threads:  # an executor would wait for them after Ctrl-C
             yield from zip(items, threads.imap(fit, items), strict=True)

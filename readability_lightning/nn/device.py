@@ -48,7 +48,9 @@ def without_cudnn_attention() -> Iterator[None]:
 @contextmanager
 def _without_cudnn_tf32() -> Iterator[None]:
     """By default cuDNN computes a float32 recurrent layer with only ten bits of precision."""
-    before, torch.backends.cudnn.allow_tf32 = torch.backends.cudnn.allow_tf32, False
+    # Reading `allow_tf32` fails in a process that has used this newer setting.
+    before = torch.backends.cudnn.rnn.fp32_precision == "tf32"  # type: ignore[attr-defined]
+    torch.backends.cudnn.allow_tf32 = False
     try:
         yield
     finally:

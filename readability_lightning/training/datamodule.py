@@ -54,8 +54,20 @@ class DataModule(LightningDataModule):
     @property
     def joined(self) -> int:
         """How many times as large as a training batch an evaluation batch is."""
-        tight = self.network.spec.settings.gradient_checkpointing
-        return JOINED_ON_A_GPU if self.trainer.strategy.root_device.type == "cuda" and not tight else 1
+        trainer, tight = self.trainer, self.network.spec.settings.gradient_checkpointing
+        limits = trainer.limit_val_batches, trainer.limit_test_batches, trainer.limit_predict_batches
+        limited = any(isinstance(limit, int) or limit < 1 for limit in limits)  # they count plain batches
+        return JOINED_ON_A_GPU if self._on_gpu and not (tight or limited) else 1
+
+    @property
+    def _on_gpu(self) -> bool:
+        return self.trainer.strategy.root_device.type == "cuda"
+
+    @property
+    def validation_size(self) -> float:
+        """In batches of the training's size, which is the same on every device."""
+        plain = math.ceil(len(self.evaluation) / self._global_batch_size)
+        return min(plain, self.joined * sum(self.trainer.num_val_batches))
 
     def train_dataloader(self) -> Loader:
         return Loader(math.ceil(len(self.training) / self._global_batch_size), self._training_batches)

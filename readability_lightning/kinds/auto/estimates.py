@@ -8,7 +8,8 @@ from readability_lightning.core.candidate import Candidate
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.recipe import Recipe
 from readability_lightning.kinds.auto.survey import Shape, Survey
-from readability_lightning.learners.linear import MOST_COMPONENTS, SAMPLE
+from readability_lightning.learners.linear import COPIES, EIGH_THREADS, MOST_COMPONENTS, SAMPLE
+from readability_lightning.learners.side_by_side import Room
 from readability_lightning.training.batching import JOINED_ON_A_GPU
 
 BYTES_A_TOKEN, TOKENS_A_SPAN = 4.5, 9
@@ -19,7 +20,7 @@ START = 12
 """Seconds for a child process to import its libraries and load a backbone."""
 INT8_SETUP = 25_000
 """Making and checking an int8 encoder takes about as long as this many tokens take in float32."""
-HEAD_PASSES = 35_000
+HEAD_PASSES = 15_000
 """Choosing one fold's head takes about this many operations, times its rows, inputs and outputs."""
 MOST_VECTOR_BYTES = 8e9
 """A probe holds its vectors in memory."""
@@ -99,7 +100,7 @@ class Estimates:
     def most_sharing(self, candidate: Candidate) -> int:
         """The folds that one GPU has room for, if a single fold would leave it waiting for the processor."""
         survey, load = self.survey, self._training(candidate.recipe, self.shape(candidate), self.table)
-        if candidate.name in self.alone or load.launching <= load.computing:
+        if not survey.gpus or candidate.name in self.alone or load.launching <= load.computing:
             return 1
         by_memory = survey.gpu_memory // max(candidate.rules.gpu_memory, LEAST_GPU_MEMORY)
         return max(1, int(min(by_memory, survey.cores // (CORES_A_FOLD * survey.gpus))))
@@ -125,11 +126,15 @@ class Estimates:
         encoding = operations / survey.rate
         if self.in_int8(candidate):
             encoding = operations / survey.int8_rate + encoding * INT8_SETUP / table.tokens
-        components = 2 * width * (sample**2 + table.rows * MOST_COMPONENTS) + 20 * sample**3
+        # Each part's operations are divided by the cores that it uses.
+        components = 2 * width * (sample**2 + table.rows * MOST_COMPONENTS) / survey.cores
+        components += 20 * sample**3 / min(EIGH_THREADS, survey.cores)
         fitted = max(table.rows, min(5 * table.rows, 10_000))  # few rows are split several times
         outputs = 1 if table.rows > table.documents else self.outputs  # spans' classes share one ridge regression
-        heads = (self.folds + 1) * HEAD_PASSES * outputs * fitted * min(sample, MOST_COMPONENTS)
-        return START + encoding + (components + heads) / survey.float_rate
+        inputs = min(sample, MOST_COMPONENTS)
+        room = Room.on(survey.cores, COPIES * 4 * table.rows * inputs)
+        heads = math.ceil((self.folds + 1) / room.at_once) * HEAD_PASSES * outputs * fitted * inputs / room.threads
+        return self._start + encoding + (components + heads) * survey.cores / survey.float_rate
 
     def _reading(self, recipe: Recipe, shape: Shape, size: Size) -> float:
         """The operations of one forward pass over the documents."""
@@ -142,9 +147,8 @@ class Estimates:
         trainer, frozen = recipe.with_epochs_for(size.documents).trainer, recipe.model.frozen_layers or 0
         a_step = recipe.data.batch_size * int(str(trainer.others.get("accumulate_grad_batches", 1)))
         an_epoch = math.ceil((1 - validated) * size.documents / a_step)
-        steps = min(
-            (trainer.max_epochs or math.inf) * an_epoch, trainer.max_steps if trainer.max_steps > 0 else math.inf
-        )
+        limits = (trainer.max_epochs or 0) * an_epoch, trainer.max_steps
+        steps = min((limit for limit in limits if limit > 0), default=math.inf)
         # A backward pass takes twice a forward one, in the layers that train. Padding and the optimiser add a fifth.
         a_batch = (1 + 2 * max(0, 1 - frozen / shape.layers)) * (1.7 if recipe.awp.enabled else 1)
         passes = 1.2 * a_batch * (1 - validated) * steps / an_epoch

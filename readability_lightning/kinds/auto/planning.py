@@ -12,6 +12,8 @@ from readability_lightning.kinds.auto.members import part_name
 
 DEEPER = 1.5
 """A backbone that was cut to save time is tried again only with at least this many times the layers."""
+SHARING_MARGIN = 1.3
+"""Folds that share a GPU all end late, so a wrong estimate would lose them all. They must fit with this to spare."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,7 @@ def _most_that_fits(
     ways = []
     for sharing in range(1, estimates.most_sharing(candidate) + 1):
         each, at_once = estimates.seconds(candidate, sharing), sharing * max(1, estimates.survey.gpus)
-        rounds = int(min((seconds - first) / each, math.ceil(len(folds) / at_once)))
+        spare = (SHARING_MARGIN - 1) * each if sharing > 1 else 0
+        rounds = int(min(max(0, seconds - first - spare) / each, math.ceil(len(folds) / at_once)))
         ways.append(Step(candidate, folds[: rounds * at_once], first + rounds * each, sharing))
     return max(ways, key=lambda step: (len(step.folds), -step.seconds))

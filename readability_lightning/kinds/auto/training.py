@@ -172,14 +172,15 @@ class _Search:
         for reason in found.unavailable.values():
             log.warning("Skipped: %s", reason)
             self.refused |= "model.backbone" in self.plan.manifest.stage
+        alone: set[str] = set()
         if self.plan.manifest.stage.keys() & {"trainer.devices", "trainer.strategy"}:  # each fold gets those devices
-            found = replace(found, gpus=min(1, found.gpus), cores=1)
+            found, alone = replace(found, gpus=min(1, found.gpus)), {candidate.name for candidate in candidates}
         table, pool = (
             Size.of(self.data.corpus.take(self.data.folds != HOLDOUT)),
             self.pool and Size.of(self.pool.corpus),
         )
         outputs = self.data.true.shape[1] // len(self.data.target.parts)  # traits share their heads' work
-        return Estimates(found, table, pool, len(self.data.every_fold), outputs)
+        return Estimates(found, table, pool, len(self.data.every_fold), outputs, alone=alone)
 
     def _steps(self, candidates: list[Candidate], estimates: Estimates, seconds: float) -> list[Step]:
         runs = [Run(path) for path in (self.out.path / FOLDER).glob("*")]
@@ -250,10 +251,10 @@ class _Search:
             self.stopped.add(candidate.name)
             log.warning("\nStopped %s, which would not end in time. Its work so far is kept.", candidate.name)
         except Failure as error:
-            if alone is None:
+            if alone is None or isinstance(error, UserError):
                 self._give_up(candidate, error, begun)
             else:
-                log.warning("\nA fold of %s failed. The rest will each have a GPU to themselves.", candidate.name)
+                log.warning("\n%s\nThe unfinished folds will train one at a time on each GPU.", error)
                 alone.add(candidate.name)
         if finished_members(self.out) != before:
             self.publish()

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from readability_lightning.core.cores import cores
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.errors import require
 from readability_lightning.core.recipe import Recipe
@@ -16,7 +17,7 @@ from readability_lightning.kinds import load
 from readability_lightning.kinds.features import VOCABULARY, FeaturesDetails, FeaturesKind, classes_for
 from readability_lightning.kinds.features.model import Model
 from readability_lightning.kinds.features.ridges import MOST_DUAL_ROWS, gram_of
-from readability_lightning.learners.side_by_side import room_for, side_by_side
+from readability_lightning.learners.side_by_side import Room, side_by_side
 from readability_lightning.learners.trees import import_xgboost
 from readability_lightning.runs.building import Work, building
 from readability_lightning.runs.folder import Run
@@ -27,8 +28,8 @@ from readability_lightning.runs.training_data import TrainingData
 from readability_lightning.scoring.scorer import Scorer
 from readability_lightning.visuals.progress import progress_bar
 
-BYTES_A_CHARACTER = 20
-"""About the memory that fitting one fold takes, for each character of the texts."""
+BYTES_A_CHARACTER, BYTES_A_TAGGED_CHARACTER = 20, 80
+"""About the memory that fitting one fold takes, for each character of the texts. The second is for tagging clauses."""
 
 
 def train(
@@ -77,10 +78,11 @@ def _fit_folds(
             model = model_class.fit(data.target, inputs, true, groups, training_rows(folds, fold))
             return model, model.predict(inputs)
 
-        at_once = room_for(BYTES_A_CHARACTER * sum(map(len, corpus.texts)))
-        while batch := work.pending[:at_once]:
+        each = BYTES_A_CHARACTER if model_class is Model else BYTES_A_TAGGED_CHARACTER
+        room = Room.on(cores(), each * sum(map(len, corpus.texts)))
+        while batch := work.pending[: room.at_once]:
             started = time.time()
-            for fold, (model, predicted) in side_by_side(fit, batch, at_once):
+            for fold, (model, predicted) in side_by_side(fit, batch, room):
                 model.save(run.fold(fold).path)
                 check = validation_rows(folds, fold)
                 record = {"rounds": model.trees.rounds} if model_class is Model else {}

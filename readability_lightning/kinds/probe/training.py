@@ -5,13 +5,14 @@ from functools import cache
 
 import numpy as np
 
+from readability_lightning.core.cores import cores
 from readability_lightning.core.recipe import Recipe
 from readability_lightning.data.folds import HOLDOUT, Fold, training_rows, validation_rows
 from readability_lightning.kinds.probe import CONTEXT, ENCODER, HEAD, ProbeDetails, ProbeKind
 from readability_lightning.kinds.probe.context import Context, SecondLevel, fit_levels
 from readability_lightning.kinds.probe.vectors import encode_rows
-from readability_lightning.learners.linear import Components, fit_head
-from readability_lightning.learners.side_by_side import room_for, side_by_side
+from readability_lightning.learners.linear import COPIES, Components, fit_head
+from readability_lightning.learners.side_by_side import Room, side_by_side
 from readability_lightning.nn.frozen import FrozenEncoder
 from readability_lightning.nn.network import Network, load_network, save_network
 from readability_lightning.runs.atomic import write_arrays
@@ -24,9 +25,6 @@ from readability_lightning.training.fitting import pin_backbone_and_epochs
 from readability_lightning.training.fold import build_network
 from readability_lightning.training.trainer import bare_trainer
 from readability_lightning.visuals.progress import progress_bar
-
-COPIES = 4
-"""Fitting a head takes about this many times the memory of its inputs."""
 
 
 def train(recipe: Recipe, data: TrainingData, out: Run, int8: bool = False, deadline: float = math.inf) -> Run:
@@ -61,7 +59,7 @@ def _fit_heads(work: Work, data: TrainingData, vectors: np.ndarray, context: Con
     used, components = data.folds != HOLDOUT, Components.learn(vectors)
     inputs, true, folds, groups = components.of(vectors), data.true[used], data.folds[used], data.split.groups[used]
     heads: list[Fold] = [*work.pending, "all"]
-    target = data.target
+    target, room = data.target, Room.on(cores(), COPIES * inputs.nbytes)
 
     def fit_fold(fold: Fold) -> tuple[dict[str, SecondLevel], np.ndarray, float]:
         """Its heads by file name, its validation rows' predictions, and its penalty."""
@@ -74,7 +72,7 @@ def _fit_heads(work: Work, data: TrainingData, vectors: np.ndarray, context: Con
         return {CONTEXT: second, HEAD: components.on_vectors(head)}, predicted, penalty
 
     with progress_bar("fitting", len(heads), "head", disable=quiet) as bar:
-        for fold, (files, predicted, penalty) in side_by_side(fit_fold, heads, room_for(COPIES * inputs.nbytes)):
+        for fold, (files, predicted, penalty) in side_by_side(fit_fold, heads, room):
             for name, fitted in files.items():
                 write_arrays(work.run.fold(fold).path / name, fitted.arrays())
             if fold != "all":

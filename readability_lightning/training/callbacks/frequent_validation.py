@@ -31,7 +31,7 @@ class FrequentValidation(Callback):
 
     def _due(self, trainer: Trainer) -> bool:
         step, last = trainer.global_step, trainer.estimated_stepping_batches
-        batches = sum(trainer.num_val_batches) * trainer.datamodule.joined  # type: ignore[attr-defined]
+        batches = trainer.datamodule.validation_size  # type: ignore[attr-defined]
         affordable = batches / (BUDGET * STEP_COST * trainer.accumulate_grad_batches)
         timely = self.every == "auto" or (self.every is None and trainer.is_last_batch)
         if step >= last or (timely and min(step - self._validated_at, last - step) >= affordable):
