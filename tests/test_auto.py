@@ -13,7 +13,7 @@ import yaml
 import readability_lightning as rl
 from readability_lightning.core.targets import Continuous
 from readability_lightning.jobs import launch
-from readability_lightning.kinds.auto import jobs, publishing, training
+from readability_lightning.kinds.auto import AutoDetails, jobs, publishing, training
 from readability_lightning.kinds.auto.estimates import Estimates
 from readability_lightning.kinds.auto.survey import Shape, Survey
 from readability_lightning.kinds.blend import BlendScorer
@@ -83,13 +83,36 @@ def test_new_texts_get_the_weighted_mean_of_the_members(grown):
     np.testing.assert_allclose(rl.load(run).predict(texts)["score"], expected, atol=1e-5)
 
 
-def test_a_long_text_leans_on_the_counts(grown):
-    run, counts = grown[0], rl.load(grown[0].path / "members/features")
+def test_a_long_text_leans_on_its_rates(grown, tmp_path):
+    run, scorer = grown[0], rl.load(grown[0])
     words, longest = "cat paradigm dog sun " * 200, run.manifest.profile.most_length
     texts = [words[: round(times * longest)].strip() for times in (0.9, 1.5, 2.1, 4)]
-    blended = BlendScorer(run, rl.load(run).parents).predict(texts)["score"]
-    shares = (rl.load(run).predict(texts)["score"] - blended) / (counts.predict(texts)["score"] - blended)
-    np.testing.assert_allclose(shares, [0, 0.3, 0.6, 0.6], atol=0.01)
+    blended, scores = (one.predict(texts)["score"] for one in (BlendScorer(run, scorer.parents), scorer))
+    counted = run.details(AutoDetails).long_texts.predict(run.target, texts)[:, 0]
+    np.testing.assert_allclose((scores - blended) / (counted - blended), [0, 0.3, 0.6, 0.6], atol=0.01)
+    np.testing.assert_allclose(counted, 1 - 3 / 4, atol=0.3)  # the table's rule, for one hard word in four
+    exported = rl.load(rl.export(run, out=tmp_path / "export"))
+    np.testing.assert_allclose(exported.predict(texts)["score"], scores, atol=1e-4)
+
+
+def test_ratings_that_rates_do_not_explain_keep_their_scores_on_long_texts(tmp_path, in_process):
+    """The two words are equally long and equally unknown, so only n-grams tell them apart."""
+    random = np.random.default_rng(0)
+    liked = random.random(150) < 0.5
+    texts = [" ".join([*random.choice(tiny.EASY, 12), *["zorb" if one else "zarb"] * 4]) for one in liked]
+    table = pd.DataFrame({"text": texts, "target": liked + random.normal(0, 0.1, 150)})
+    run = rl.auto(table, time="1h", out=tmp_path / "run", overrides=listed(tmp_path, FEATURES))
+    scores = rl.load(run).predict([" ".join([texts[at]] * 4) for at in (liked.argmax(), liked.argmin())])["score"]
+    assert scores[0] - scores[1] > 0.8
+
+
+def test_no_held_out_label_reaches_the_rates(tmp_path, in_process):
+    table, overrides = tiny.rated_texts(), listed(tmp_path, FEATURES) | {"data.holdout": 0.2}
+    run = rl.auto(table, time="1h", out=tmp_path / "run", overrides=overrides)
+    spoilt = table.assign(target=table["target"].mask(run.folds["fold"] == -2, 9.5))
+    overrides = listed(tmp_path, FEATURES) | {"data.folds_file": run.path / "folds.csv"}
+    other = rl.auto(spoilt, time="1h", out=tmp_path / "other", overrides=overrides)
+    assert other.details(AutoDetails).long_texts == run.details(AutoDetails).long_texts
 
 
 def test_it_moves_exports_reports_and_blends_like_any_run(grown, tmp_path):

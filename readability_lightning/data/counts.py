@@ -1,6 +1,6 @@
 """The counts of a text: its length, the lengths and frequencies of its words and sentences, and its punctuation.
 
-Stored `features` runs and stacks depend on these columns and their order: a change moves their scores.
+Stored `features` runs, `auto` runs and stacks depend on these columns and their order: a change moves their scores.
 """
 
 import math

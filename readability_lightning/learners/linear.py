@@ -4,7 +4,6 @@ import warnings
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from readability_lightning.core.cores import cores
 from readability_lightning.core.targets import Target, rated_alike
@@ -46,6 +45,8 @@ class Components(NamedTuple):
 
     @classmethod
     def learn(cls, vectors: np.ndarray) -> "Components":
+        from threadpoolctl import threadpool_limits  # an install that only scores lacks it
+
         sample = vectors[:: len(vectors) // SAMPLE + 1]
         mean, deviation = sample.mean(0), sample.std(0)
         # Some of an encoder's outputs hardly vary, and standardising would blow up their rounding errors.

@@ -6,20 +6,16 @@ Unlike any other run, its own files are replaced whenever a member finishes. The
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
-
-import numpy as np
+from functools import cached_property
 
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.data.folds import Fold
 from readability_lightning.kinds import load_parents
+from readability_lightning.kinds.auto.long_texts import RateModel
 from readability_lightning.kinds.blend import BlendDetails, BlendKind, BlendScorer
-from readability_lightning.kinds.features import FeaturesKind
 from readability_lightning.runs.folder import Run
 from readability_lightning.scoring.runtime import Runtime
 from readability_lightning.scoring.scorer import Outputs
-
-LONG_TEXT_SHARE = 0.6
-"""The share of the score that `features` takes over for a text twice as long as the longest training texts."""
 
 
 @dataclass(frozen=True)
@@ -40,29 +36,23 @@ class Standing:
 class AutoDetails(BlendDetails):
     ranking: list[Standing]
     """Every member, the closest to the blend first."""
+    long_texts: RateModel | None = None
 
 
 class AutoScorer(BlendScorer):
     def by_fold(self, corpus: Corpus, folds: Sequence[Fold], with_tokens: bool = False) -> list[Outputs]:
-        """The whole model leans on `features` for a text that is longer than the training texts.
-
-        Counts grow more exact with a text's length, while an encoder's bias for its topic stays. The weights cannot
-        allow for that, since they are fitted on the training texts.
-        """
-        outputs, shares = super().by_fold(corpus, folds, with_tokens), self._long_text_shares(corpus)
-        long = shares > 0
-        if "all" in folds and long.any() and (counting := [p for p in self.parents if counts_alone(p.run)]):
-            by_part = [part.bounded(part.by_fold(corpus.take(long), ["all"])[0]).values for part in counting]
-            counted = np.average(by_part, axis=0, weights=[len(part.run.models) for part in counting])
-            values = outputs[folds.index("all")].values
-            values[long] += shares[long, None] * (counted - values[long])
+        """The whole model leans on a text's rates, the more so the longer it is than the training texts."""
+        outputs = super().by_fold(corpus, folds, with_tokens)
+        if "all" in folds and (rates := self._rates):
+            shares = rates.share * (corpus.lengths() / self.profile.most_length - 1).clip(0, 1)
+            if (long := shares > 0).any():
+                values, counted = outputs[folds.index("all")].values, corpus.take(long).unit_texts()
+                values[long] += shares[long, None] * (rates.predict(self.target, counted) - values[long])
         return outputs
 
-    def _long_text_shares(self, corpus: Corpus) -> np.ndarray:
-        """(N,), and 0 for spans and for essays, whose members all read their length."""
-        if "start" in corpus.units or self.essays:
-            return np.zeros(len(corpus))
-        return LONG_TEXT_SHARE * (corpus.lengths() / self.profile.most_length - 1).clip(0, 1)
+    @cached_property
+    def _rates(self) -> RateModel | None:
+        return self.run.details(AutoDetails).long_texts
 
 
 class AutoKind(BlendKind):
@@ -95,10 +85,6 @@ class AutoKind(BlendKind):
 
     def tables(self, run: Run) -> dict[str, list[dict[str, object]]]:
         return {"Members": [vars(member) for member in run.details(AutoDetails).ranking]}
-
-
-def counts_alone(run: Run) -> bool:
-    return run.kind == FeaturesKind.name and not run.manifest.parents
 
 
 def duration(seconds: float) -> str:

@@ -9,7 +9,8 @@ import numpy as np
 import yaml
 
 from readability_lightning.data.folds import Fold, validation_rows
-from readability_lightning.kinds.auto import AutoDetails, Standing, counts_alone
+from readability_lightning.kinds.auto import AutoDetails, Standing
+from readability_lightning.kinds.auto.long_texts import Fitted, skill
 from readability_lightning.kinds.auto.members import Member
 from readability_lightning.learners.weights import mix, weights_for_fold
 from readability_lightning.runs import lineage
@@ -26,7 +27,7 @@ CHANGING = ("oof.csv", "metrics.json", "inherited.csv", "config.yaml")
 """The files that are replaced, besides run.json."""
 
 
-def publish(plan: Plan, data: TrainingData, members: Sequence[Member]) -> None:
+def publish(plan: Plan, data: TrainingData, members: Sequence[Member], rates: Fitted | None) -> None:
     """Each fold is scored with members and weights that the other folds chose, so choosing flatters no score."""
     out, target = plan.run, data.target
     predicted = np.array([_out_of_fold(member, plan) for member in members])
@@ -45,6 +46,10 @@ def publish(plan: Plan, data: TrainingData, members: Sequence[Member]) -> None:
     by_part = _by_part(members, weights)
     by_fold = {str(fold): [shares[fold] for shares in by_part.values()] for fold in weights}
     details = AutoDetails(by_fold.pop("all"), by_fold, sorted(ranking, key=lambda member: member.behind))
+    if rates:
+        scored = ~np.isnan(mixed[:, 0])
+        share = rates.share_beside(skill(target, data.true[scored], mixed[scored]))
+        details = replace(details, long_texts=replace(rates.model, share=share))
 
     parts = list(by_part)
     widest = max(parts, key=lambda part: len(part.models)).manifest  # what it learnt of the rows holds for all
@@ -84,13 +89,13 @@ def _weights(data: TrainingData, members: Sequence[Member], predicted: np.ndarra
 
 
 def _by_part(members: Sequence[Member], weights: Mapping[Fold, np.ndarray]) -> dict[Run, dict[Fold, float]]:
-    """For each part that is needed, its weight in each fold. Long texts always need those of `features`."""
+    """For each part that is needed, its weight in each fold."""
     by_part = {}
     for index, member in enumerate(members):
         for part in member.parts:
             shares: dict[Fold, float] = dict.fromkeys(part.models, 1.0) | {"all": len(part.models) / len(member.folds)}
             by_part[part] = {fold: float(own[index] * shares.get(fold, 0)) for fold, own in weights.items()}
-    return {part: shares for part, shares in by_part.items() if any(shares.values()) or counts_alone(part)}
+    return {part: shares for part, shares in by_part.items() if any(shares.values())}
 
 
 def _inside(part: Run, out: Run) -> str:

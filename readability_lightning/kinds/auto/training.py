@@ -6,7 +6,7 @@ import shutil
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 
 from readability_lightning.core.candidate import Candidate
 from readability_lightning.core.errors import Failure, UserError, require
@@ -16,6 +16,7 @@ from readability_lightning.data.pool import Pool
 from readability_lightning.jobs import launch
 from readability_lightning.kinds.auto import AutoKind, duration, jobs
 from readability_lightning.kinds.auto.estimates import START, Estimates, Size
+from readability_lightning.kinds.auto.long_texts import Fitted, fit_rates
 from readability_lightning.kinds.auto.members import FOLDER, finished_members, part_folder
 from readability_lightning.kinds.auto.planning import Progress, Step, plan_steps
 from readability_lightning.kinds.auto.publishing import publish
@@ -111,10 +112,14 @@ class _Search:
     def left(self) -> float:
         return self.deadline - self.reserve - time.time()
 
+    @cached_property
+    def _rates(self) -> Fitted | None:
+        return fit_rates(self.data)
+
     def publish(self) -> None:
         if members := list(finished_members(self.out).values()):
-            started = time.time()
-            publish(self.plan, self.data, members)
+            rates, started = self._rates, time.time()
+            publish(self.plan, self.data, members, rates)
             self.reserve = 1 + 1.5 * (time.time() - started)
             metrics = self.out.metrics
             metric = "f1" if "f1" in metrics else self.data.target.metric

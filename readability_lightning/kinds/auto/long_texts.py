@@ -1,0 +1,85 @@
+"""A linear model on a text's rates, such as syllables a word, for texts that are longer than the training texts.
+
+Rates grow more exact with a text's length, while a model that reads its words keeps its bias for the topic. The blend's
+weights cannot allow for that, since they are fitted on the training texts.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from readability_lightning.core.targets import Target
+from readability_lightning.data.counts import count_texts
+from readability_lightning.data.folds import HOLDOUT, inner_splits
+from readability_lightning.learners.linear import LinearHead, fit_head
+from readability_lightning.runs.training_data import TrainingData
+
+MOST_SHARE = 0.6
+"""Of the score, for a text twice as long as the longest training texts."""
+ENOUGH_SKILL = 2 / 3
+"""The share falls in proportion where the rates explain less than this much of what the blend explains."""
+SIZES = ["log characters", "log words", "log sentences", "log distinct words"]
+"""The counts that are not rates."""
+MOST_DEVIATIONS = 4
+"""A rate counts only so far from its training mean, or one that was rare in training could decide the score."""
+MOST_ROWS = 5000
+
+
+@dataclass(frozen=True)
+class RateModel:
+    language: str | None
+    mean: list[float]
+    deviation: list[float]
+    weight: list[list[float]]
+    """(K, rates)"""
+    bias: list[float]
+    share: float = MOST_SHARE
+
+    def predict(self, target: Target, texts: Sequence[str]) -> np.ndarray:
+        inputs = _standardised(_rates(texts, self.language), np.array(self.mean), np.array(self.deviation))
+        return target.bounded(LinearHead(np.array(self.weight), np.array(self.bias)).predict(target, inputs))
+
+
+class Fitted(NamedTuple):
+    model: RateModel
+    skill: float
+    """From `skill`, on rows that it was not fitted on."""
+
+    def share_beside(self, blend_skill: float) -> float:
+        """Some ratings, such as a review's stars, have little to do with rates."""
+        return MOST_SHARE * float(np.clip(self.skill / (ENOUGH_SKILL * max(blend_skill, 1e-9)), 0, 1))
+
+
+def skill(target: Target, true: np.ndarray, predicted: np.ndarray) -> float:
+    """The share of a constant guess's loss that the predictions save."""
+    guess = np.tile(target.constant_guess(true), (len(true), 1))
+    return float(1 - target.losses(true, predicted).mean() / max(target.losses(true, guess).mean(), 1e-12))
+
+
+def fit_rates(data: TrainingData) -> Fitted | None:
+    """None for spans, and for essays, whose members all read their length."""
+    if "start" in data.corpus.units or data.essays:
+        return None
+    rows = np.flatnonzero(data.folds != HOLDOUT)
+    rows = rows[:: len(rows) // MOST_ROWS + 1]
+    target, true, groups = data.target, data.true[rows], data.split.groups[rows]
+    rates = _rates(data.corpus.take(rows).unit_texts(), data.language)
+    mean, deviation = rates.mean(0), np.where(rates.std(0) > 1e-6, rates.std(0), 1)
+    inputs, unseen = _standardised(rates, mean, deviation), np.zeros(true.shape)
+    head, penalty = fit_head(target, inputs, true, groups)
+    for fit, check in inner_splits(groups, every_row=True):
+        centre = inputs[fit].mean(0)
+        without = LinearHead(*target.fit_linear(inputs[fit] - centre, true[fit], penalty))
+        unseen[check] = without.predict(target, inputs[check] - centre)
+    model = RateModel(data.language, mean.tolist(), deviation.tolist(), head.weight.tolist(), head.bias.tolist())
+    return Fitted(model, skill(target, true, unseen))
+
+
+def _rates(texts: Sequence[str], language: str | None) -> np.ndarray:
+    return count_texts(texts, language).drop(columns=SIZES).to_numpy(float)
+
+
+def _standardised(rates: np.ndarray, mean: np.ndarray, deviation: np.ndarray) -> np.ndarray:
+    return np.asarray(((rates - mean) / deviation).clip(-MOST_DEVIATIONS, MOST_DEVIATIONS))
