@@ -13,7 +13,7 @@ import yaml
 import readability_lightning as rl
 from readability_lightning.core.targets import Continuous
 from readability_lightning.jobs import launch
-from readability_lightning.kinds.auto import AutoDetails, jobs, publishing, training
+from readability_lightning.kinds.auto import AutoDetails, jobs, long_texts, publishing, training
 from readability_lightning.kinds.auto.estimates import Estimates
 from readability_lightning.kinds.auto.survey import Shape, Survey
 from readability_lightning.kinds.blend import BlendScorer
@@ -104,6 +104,17 @@ def test_ratings_that_rates_do_not_explain_keep_their_scores_on_long_texts(tmp_p
     run = rl.auto(table, time="1h", out=tmp_path / "run", overrides=listed(tmp_path, FEATURES))
     scores = rl.load(run).predict([" ".join([texts[at]] * 4) for at in (liked.argmax(), liked.argmin())])["score"]
     assert scores[0] - scores[1] > 0.8
+
+
+def test_each_trait_gets_its_own_rows_and_share_of_the_rates(tmp_path, in_process, monkeypatch):
+    monkeypatch.setattr(long_texts, "MOST_ROWS", 101)  # every second row, and so none that has `rare`
+    table = tiny.rated_texts(200).drop(columns="standard_error")
+    table["rare"], table["noise"] = table["target"][1::4] + 10, np.random.default_rng(0).normal(size=200)
+    overrides = listed(tmp_path, FEATURES) | {"data.target_column": ["target", "rare", "noise"]}
+    run = rl.auto(table, time="1h", out=tmp_path / "run", overrides=overrides)
+    rates = run.details(AutoDetails).long_texts
+    assert rates.shares == [0.6, 0.6, 0]
+    assert rates.predict(run.target, ["cat paradigm dog sun " * 50])[0, 1] == pytest.approx(10.25, abs=0.3)
 
 
 def test_no_held_out_label_reaches_the_rates(tmp_path, in_process):

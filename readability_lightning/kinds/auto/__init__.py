@@ -44,10 +44,10 @@ class AutoScorer(BlendScorer):
         """The whole model leans on a text's rates, the more so the longer it is than the training texts."""
         outputs = super().by_fold(corpus, folds, with_tokens)
         if "all" in folds and (rates := self._rates):
-            shares = rates.share * (corpus.lengths() / self.profile.most_length - 1).clip(0, 1)
-            if (long := shares > 0).any():
+            excess = (corpus.lengths() / self.profile.most_length - 1).clip(0, 1)
+            if (long := excess > 0).any():
                 values, counted = outputs[folds.index("all")].values, corpus.take(long).unit_texts()
-                values[long] += shares[long, None] * (rates.predict(self.target, counted) - values[long])
+                values[long] += excess[long, None] * rates.shares * (rates.predict(self.target, counted) - values[long])
         return outputs
 
     @cached_property

@@ -5,7 +5,7 @@ weights cannot allow for that, since they are fitted on the training texts.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,6 @@ from readability_lightning.learners.linear import LinearHead, fit_head
 from readability_lightning.runs.training_data import TrainingData
 
 MOST_SHARE = 0.6
-"""Of the score, for a text twice as long as the longest training texts."""
 ENOUGH_SKILL = 2 / 3
 """The share falls in proportion where the rates explain less than this much of what the blend explains."""
 SIZES = ["log characters", "log words", "log sentences", "log distinct words"]
@@ -25,6 +24,7 @@ SIZES = ["log characters", "log words", "log sentences", "log distinct words"]
 MOST_DEVIATIONS = 4
 """A rate counts only so far from its training mean, or one that was rare in training could decide the score."""
 MOST_ROWS = 5000
+"""For each trait."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,8 @@ class RateModel:
     weight: list[list[float]]
     """(K, rates)"""
     bias: list[float]
-    share: float = MOST_SHARE
+    shares: list[float]
+    """(K,) of the score, for a text twice as long as the longest training texts."""
 
     def predict(self, target: Target, texts: Sequence[str]) -> np.ndarray:
         inputs = _standardised(_rates(texts, self.language), np.array(self.mean), np.array(self.deviation))
@@ -44,26 +45,32 @@ class RateModel:
 
 class Fitted(NamedTuple):
     model: RateModel
-    skill: float
+    skill: np.ndarray
     """From `skill`, on rows that it was not fitted on."""
 
-    def share_beside(self, blend_skill: float) -> float:
+    def beside(self, blend_skill: np.ndarray) -> RateModel:
         """Some ratings, such as a review's stars, have little to do with rates."""
-        return MOST_SHARE * float(np.clip(self.skill / (ENOUGH_SKILL * max(blend_skill, 1e-9)), 0, 1))
+        shares = MOST_SHARE * (self.skill / (ENOUGH_SKILL * blend_skill.clip(1e-9))).clip(0, 1)
+        return replace(self.model, shares=shares.tolist())
 
 
-def skill(target: Target, true: np.ndarray, predicted: np.ndarray) -> float:
-    """The share of a constant guess's loss that the predictions save."""
-    guess = np.tile(target.constant_guess(true), (len(true), 1))
-    return float(1 - target.losses(true, predicted).mean() / max(target.losses(true, guess).mean(), 1e-12))
+def skill(target: Target, true: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    """(K,) for each trait, the share of a constant guess's loss that the predictions save where there are any."""
+    saved = np.zeros(true.shape[1])
+    for part, columns in target.parts:
+        if (rows := ~np.isnan(true + predicted)[:, columns].any(1)).any():
+            own = true[rows, columns]
+            guessing = part.losses(own, np.tile(part.constant_guess(own), (len(own), 1))).mean()
+            saved[columns] = 1 - part.losses(own, predicted[rows, columns]).mean() / max(guessing, 1e-12)
+    return saved
 
 
 def fit_rates(data: TrainingData) -> Fitted | None:
     """None for spans, and for essays, whose members all read their length."""
     if "start" in data.corpus.units or data.essays:
         return None
-    rows = np.flatnonzero(data.folds != HOLDOUT)
-    rows = rows[:: len(rows) // MOST_ROWS + 1]
+    rated = [np.flatnonzero((data.folds != HOLDOUT) & ~np.isnan(labels)) for labels in data.true.T]
+    rows = np.unique(np.concatenate([own[:: len(own) // MOST_ROWS + 1] for own in rated]))
     target, true, groups = data.target, data.true[rows], data.split.groups[rows]
     rates = _rates(data.corpus.take(rows).unit_texts(), data.language)
     mean, deviation = rates.mean(0), np.where(rates.std(0) > 1e-6, rates.std(0), 1)
@@ -73,7 +80,7 @@ def fit_rates(data: TrainingData) -> Fitted | None:
         centre = inputs[fit].mean(0)
         without = LinearHead(*target.fit_linear(inputs[fit] - centre, true[fit], penalty))
         unseen[check] = without.predict(target, inputs[check] - centre)
-    model = RateModel(data.language, mean.tolist(), deviation.tolist(), head.weight.tolist(), head.bias.tolist())
+    model = RateModel(data.language, mean.tolist(), deviation.tolist(), head.weight.tolist(), head.bias.tolist(), [])
     return Fitted(model, skill(target, true, unseen))
 
 

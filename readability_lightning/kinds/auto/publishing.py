@@ -47,9 +47,7 @@ def publish(plan: Plan, data: TrainingData, members: Sequence[Member], rates: Fi
     by_fold = {str(fold): [shares[fold] for shares in by_part.values()] for fold in weights}
     details = AutoDetails(by_fold.pop("all"), by_fold, sorted(ranking, key=lambda member: member.behind))
     if rates:
-        scored = ~np.isnan(mixed[:, 0])
-        share = rates.share_beside(skill(target, data.true[scored], mixed[scored]))
-        details = replace(details, long_texts=replace(rates.model, share=share))
+        details = replace(details, long_texts=rates.beside(skill(target, data.true, mixed)))
 
     parts = list(by_part)
     widest = max(parts, key=lambda part: len(part.models)).manifest  # what it learnt of the rows holds for all
