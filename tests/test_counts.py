@@ -17,6 +17,7 @@ from readability_lightning.data.words import Tokens, find_language, frequencies
 from readability_lightning.kinds.features import model, ridges
 from readability_lightning.kinds.features.model import Model
 from readability_lightning.kinds.features.ngrams import Vocabulary, hashed
+from readability_lightning.learners import perceptron, trees
 
 LANGUAGES = {
     "en": "The children went to the park, and it was a good day for all of them.",
@@ -93,6 +94,31 @@ def test_no_label_of_a_fold_or_of_the_hold_out_reaches_its_predictions(task, cou
     other = rl.features(recipe(task)[1], table, out=tmp_path, overrides={"data.folds_file": run.path / "folds.csv"})
     before, after = (each.oof.query("fold == 1")[run.target.columns] for each in (run, other))
     pd.testing.assert_frame_equal(before, after)
+
+
+def test_a_perceptron_on_spans_learns_without_a_leak_and_is_saved_and_exported(recipe, tmp_path, monkeypatch):
+    monkeypatch.setattr(perceptron, "LEAST_ROWS", 0)
+    monkeypatch.setattr(perceptron, "BATCHES", [16] * 6)
+    monkeypatch.setattr(trees, "MOST_ROUNDS", 1)
+    monkeypatch.setattr(model, "_start_inputs", lambda _, outputs: 0 * outputs[0])  # so the rest can learn nothing
+    table, columns = tiny.rated_spans(), list(tiny.CLASSES)
+    run = rl.features(recipe("discourse")[1], table, out=tmp_path / "run")
+    assert run.metrics["log_loss"] < 0.5 * run.metrics["baseline"]
+    rows, scorer = (run.folds["fold"] == 1).to_numpy(), rl.load(run)
+    expected = run.oof.query("fold == 1")[columns]
+    np.testing.assert_allclose(scorer.values(scorer.read(table[rows], {}), 1), expected, atol=1e-5)
+    export = rl.export(run, out=tmp_path / "export")
+    np.testing.assert_allclose(rl.load(export).predict(table)[columns], scorer.predict(table)[columns], atol=1e-6)
+
+    table.loc[rows, "discourse_effectiveness"] = table["discourse_effectiveness"][rows].to_numpy()[::-1]
+    same_folds = {"data.folds_file": run.path / "folds.csv"}
+    other = rl.features(recipe("discourse")[1], table, out=tmp_path / "other", overrides=same_folds)
+    pd.testing.assert_frame_equal(other.oof.query("fold == 1")[columns], expected)
+
+    for damaged in (run, export):
+        (damaged.path / "fold-1/perceptron.safetensors").unlink()
+        with pytest.raises(rl.UserError, match=r"perceptron\.safetensors is missing"):
+            rl.load(damaged.path).predict(table)
 
 
 def test_a_score_depends_on_neither_wrapping_nor_the_order_of_rows(counted):

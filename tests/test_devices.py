@@ -163,7 +163,7 @@ import_xgboost()
 
 def test_trees_use_one_thread(tmp_path):
     features, true = pd.DataFrame({"x": np.arange(60.0)}), np.arange(60.0)[:, None]
-    fitted = Trees.fit(Continuous(), features, np.zeros((60, 1)), true % 2, np.arange(60))
+    fitted, _ = Trees.fit(Continuous(), features, np.zeros((60, 1)), true % 2, np.arange(60))
     fitted.save(tmp_path)
     for booster in (*fitted.boosters, *Trees.load(Continuous(), tmp_path).boosters):
         assert '"nthread":"1"' in booster.save_config()

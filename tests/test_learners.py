@@ -7,7 +7,9 @@ from sklearn.metrics import cohen_kappa_score, log_loss, root_mean_squared_error
 
 from readability_lightning.core.targets import Categorical, Continuous
 from readability_lightning.data.folds import inner_splits
+from readability_lightning.learners import perceptron
 from readability_lightning.learners.linear import Components, fit_head
+from readability_lightning.learners.perceptron import Perceptron
 from readability_lightning.learners.trees import Trees
 from readability_lightning.learners.weights import exact_weights, searched_weights
 
@@ -98,6 +100,46 @@ def test_trees_correct_a_parent_where_they_can_and_leave_it_otherwise(target):
     values = np.broadcast_to(true[:600].mean(0) + 1e-3, true.shape).copy()
     for feature, most in [(signal, 0.2), (random.normal(size=900), 1.02)]:
         features = pd.DataFrame({"odd [name] <": feature})
-        trees = Trees.fit(target, features[:600], values[:600], true[:600], np.arange(600))
+        trees, _ = Trees.fit(target, features[:600], values[:600], true[:600], np.arange(600))
         after = target.headline(true[600:], trees.predict(features[600:], values[600:]))
         assert after < most * target.headline(true[600:], values[600:])
+
+
+def test_trees_predict_the_left_out_rows_without_their_labels():
+    random = np.random.default_rng(0)
+    features, groups, start = pd.DataFrame(random.normal(size=(12_000, 1))), np.arange(12_000), np.zeros((12_000, 1))
+    true, ((fit, check),) = 1.0 * (features > 0).to_numpy(), inner_splits(groups)
+    true[check] += 0.3
+    unseen = Trees.fit(Continuous(), features, start, true, groups)[1]
+    assert np.isnan(unseen[fit]).all()
+    assert np.median(true[check] - unseen[check]) == pytest.approx(0.3, abs=0.01)
+
+
+def odd_table(classes, count=5000):
+    """Features of very unlike scales, with gaps. The class follows from the product of two, and from a category."""
+    random = np.random.default_rng(0)
+    first, second, kind = *random.normal(size=(2, count)), random.integers(-1, 2, size=count)
+    table = pd.DataFrame({"skewed": np.exp(9 * first), "small": 1e-6 * second, "constant": 1, "empty": np.nan})
+    table = table.assign(kind=pd.Categorical.from_codes(kind, range(2)), gaps=np.where(kind < 0, np.nan, kind))
+    return table, np.eye(classes)[((first * second > 0) | (kind == 1)).astype(int)]  # a third class never occurs
+
+
+@pytest.mark.parametrize("target", [Categorical(["a", "b"]), THREE])
+def test_a_perceptron_learns_what_the_trees_missed_and_is_the_mean_of_its_networks(target, monkeypatch):
+    networks, train = [], perceptron._train
+    monkeypatch.setattr(perceptron, "_train", lambda *a, **k: networks.append(train(*a, **k)) or networks[-1])
+    table, true = odd_table(len(target.classes))
+    guess = np.tile(target.constant_guess(true), (len(true), 1))
+    fitted = Perceptron.fit(target, table[:4000], true[:4000], np.arange(4000), guess[:4000])
+    predicted = fitted.mixed(target, table[4000:], guess[4000:])
+    assert log_loss(true[4000:], predicted) < 0.6 * log_loss(true[4000:], guess[4000:])
+    inputs = perceptron._inputs(table[4000:], fitted.quantiles)
+    geometric = np.exp(np.mean([network.predict_log_proba(inputs) for network in networks], axis=0))
+    own = geometric / geometric.sum(1, keepdims=True)
+    np.testing.assert_allclose(predicted, fitted.share * own + (1 - fitted.share) * guess[4000:], atol=1e-5)
+
+
+def test_a_perceptron_is_left_out_where_it_would_not_help():
+    table, true = odd_table(3)
+    assert Perceptron.fit(THREE, table, true, np.arange(5000), 0.97 * true + 0.01) is None
+    assert Perceptron.fit(THREE, table[:500], true[:500], np.arange(500), np.full((500, 3), 1 / 3)) is None

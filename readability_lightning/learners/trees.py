@@ -66,15 +66,21 @@ class Trees:
         true: np.ndarray,
         groups: np.ndarray,
         settings: dict[str, Any] = STACK_SETTINGS,
-    ) -> "Trees":
-        """Early stopping on splits of these same rows gives the number of rounds; then all of them train."""
-        boosters = []
+    ) -> tuple["Trees", np.ndarray]:
+        """Early stopping on splits of these same rows gives the number of rounds; then all of them train.
+
+        Also returns the predictions (N, K) for the rows that those splits left out. The other rows have NaN.
+        """
+        boosters, unseen = [], np.full(true.shape, np.nan)
         for number, (part, columns) in enumerate(target.parts):
             rows = np.flatnonzero(~np.isnan(true[:, columns][:, 0]))
             splits = [(rows[fit], rows[check]) for fit, check in inner_splits(groups[rows])]
             splits = splits[number % len(splits) :: len(target.parts)]  # the traits share the time of one
-            boosters.append(_fit(part, features, values[:, columns], true[:, columns], rows, splits, settings))
-        return cls(target, boosters)
+            booster, unseen[:, columns] = _fit(
+                part, features, values[:, columns], true[:, columns], rows, splits, settings
+            )
+            boosters.append(booster)
+        return cls(target, boosters), unseen
 
     def save(self, folder: Path) -> None:
         for booster, path in zip(self.boosters, tree_files(self.target, folder), strict=True):
@@ -87,7 +93,7 @@ class Trees:
 
     def predict(self, features: pd.DataFrame, values: np.ndarray) -> np.ndarray:
         margins = [
-            booster.predict(_matrix(part, features, values[:, columns]), output_margin=True).reshape(len(values), -1)
+            _margins(part, booster, features, values[:, columns])
             for booster, (part, columns) in zip(self.boosters, self.target.parts, strict=True)
         ]
         return self.target.from_margin(np.hstack(margins).astype(float))
@@ -110,19 +116,23 @@ def _fit(
     rows: np.ndarray,
     splits: list[tuple[np.ndarray, np.ndarray]],
     settings: dict[str, Any],
-) -> "Booster":
+) -> tuple["Booster", np.ndarray]:
     def matrix(rows: np.ndarray) -> "DMatrix":
         cases, labels, weights = target.cases(true[rows])
         return _matrix(target, features.iloc[rows[cases]], values[rows[cases]], label=labels, weight=weights)
 
     xgboost, settings = import_xgboost(), settings | target.xgboost_objective | ONE_THREAD
     stopping: dict[str, Any] = {"early_stopping_rounds": PATIENCE, "verbose_eval": False}
-    best = [
-        xgboost.train(settings, matrix(fit), MOST_ROUNDS, evals=[(matrix(check), "check")], **stopping).best_iteration
-        for fit, check in splits
-    ]
-    booster: Booster = xgboost.train(settings, matrix(rows), 1 + int(np.median(best)))
-    return booster
+    best, margins = [], np.full(true.shape, np.nan)
+    for fit, check in splits:
+        trial = xgboost.train(settings, matrix(fit), MOST_ROUNDS, evals=[(matrix(check), "check")], **stopping)
+        best.append(trial.best_iteration)
+        margins[check] = _margins(target, trial[: 1 + best[-1]], features.iloc[check], values[check])
+    return xgboost.train(settings, matrix(rows), 1 + int(np.median(best))), target.from_margin(margins)
+
+
+def _margins(target: Target, booster: "Booster", features: pd.DataFrame, values: np.ndarray) -> np.ndarray:
+    return booster.predict(_matrix(target, features, values), output_margin=True).reshape(len(values), -1)
 
 
 def _load(path: Path) -> "Booster":

@@ -24,8 +24,8 @@ from readability_lightning.scoring.scorer import NetworkToExport, Outputs, Score
 
 VOCABULARY = "vocabulary.safetensors"
 """The file that all folds share."""
-LINEAR = "linear.safetensors"
-"""The file in each fold, beside the trees."""
+LINEAR, PERCEPTRON = "linear.safetensors", "perceptron.safetensors"
+"""The files in each fold, beside the trees. Only a model of many spans has the second."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class FeaturesScorer(Scorer):
 
     @cached_property
     def _models(self) -> dict[Fold, Any]:
-        self.run.verify((TREES,))
+        self.run.verify((TREES, PERCEPTRON))
         return {
             fold: classes_for(self.target)[1].load(self.target, self.run.fold(fold).path) for fold in self.run.models
         }
@@ -90,7 +90,7 @@ class FeaturesScorer(Scorer):
     def export(self, folder: Path, folds: Sequence[Fold]) -> Iterable[NetworkToExport]:
         self.copy_files([self.run.path / VOCABULARY], folder)
         for own in (self.run.fold(fold).path for fold in self.run.models):
-            self.copy_files([own / LINEAR, *own.glob(f"*{TREES}")], folder)
+            self.copy_files([own / LINEAR, *own.glob(PERCEPTRON), *own.glob(f"*{TREES}")], folder)
         return []
 
     def without_trees(self) -> Scorer:

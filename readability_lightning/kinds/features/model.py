@@ -1,4 +1,7 @@
-"""One fold's model: a ridge regression on each view, and trees that correct them with the counts and the context."""
+"""One fold's model: a ridge regression on each view, and trees that correct them with the counts and the context.
+
+For spans, a perceptron reads the same table as the trees, and the model gives a weighted mean of the two.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,11 +11,12 @@ import pandas as pd
 from safetensors.numpy import load_file
 
 from readability_lightning.core.targets import Target
-from readability_lightning.kinds.features import LINEAR
+from readability_lightning.kinds.features import LINEAR, PERCEPTRON
 from readability_lightning.kinds.features.context import at
 from readability_lightning.kinds.features.inputs import Inputs
 from readability_lightning.kinds.features.ridges import fit_view
 from readability_lightning.learners.linear import LinearHead, fit_head
+from readability_lightning.learners.perceptron import Perceptron
 from readability_lightning.learners.trees import Trees
 from readability_lightning.runs.atomic import write_arrays
 from readability_lightning.runs.stored import reading
@@ -34,6 +38,7 @@ class Model:
     start: LinearHead
     """From the ridges' outputs to the prediction that the trees start from."""
     trees: Trees
+    perceptron: Perceptron | None
 
     @classmethod
     def fit(cls, target: Target, inputs: Inputs, true: np.ndarray, groups: np.ndarray, rows: np.ndarray) -> "Model":
@@ -55,15 +60,17 @@ class Model:
             weight, bias = fit_head(target, (joined - mean) / deviation, true, groups)[0]
         start = LinearHead(weight / deviation, bias - weight / deviation @ mean)
         table = _tree_inputs(target, inputs, list(outputs))[rows]
-        return cls(
-            list(ridges), start, Trees.fit(target, table, start.predict(target, joined), true, groups, TREE_SETTINGS)
-        )
+        trees, unseen = Trees.fit(target, table, start.predict(target, joined), true, groups, TREE_SETTINGS)
+        perceptron = Perceptron.fit(target, table, true, groups, unseen) if inputs.neighbours else None
+        return cls(list(ridges), start, trees, perceptron)
 
     def predict(self, inputs: Inputs) -> np.ndarray:
         """(N, K)"""
         target, outputs = self.trees.target, self._outputs(inputs)
         start = self.start.predict(target, _start_inputs(inputs, outputs))
-        return self.trees.predict(_tree_inputs(target, inputs, outputs), start)
+        table = _tree_inputs(target, inputs, outputs)
+        predicted = self.trees.predict(table, start)
+        return self.perceptron.mixed(target, table, predicted) if self.perceptron else predicted
 
     def feature_names(self, inputs: Inputs) -> list[str]:
         return list(_tree_inputs(self.trees.target, inputs, self._outputs(inputs)))
@@ -77,6 +84,8 @@ class Model:
         arrays = {f"{name}.{part}": array for name, head in heads.items() for part, array in head._asdict().items()}
         write_arrays(folder / LINEAR, arrays)
         self.trees.save(folder)
+        if self.perceptron:
+            write_arrays(folder / PERCEPTRON, self.perceptron._asdict())
 
     @classmethod
     def load(cls, target: Target, folder: Path) -> "Model":
@@ -84,7 +93,9 @@ class Model:
             arrays = load_file(folder / LINEAR)
             names = ["start", *map(str, range(len(arrays) // 2 - 1))]
             start, *ridges = (LinearHead(arrays[f"{name}.weight"], arrays[f"{name}.bias"]) for name in names)
-        return cls(ridges, start, Trees.load(target, folder))
+        with reading(file := folder / PERCEPTRON):
+            perceptron = Perceptron(**load_file(file)) if file.exists() else None
+        return cls(ridges, start, Trees.load(target, folder), perceptron)
 
 
 def _start_inputs(inputs: Inputs, outputs: list[np.ndarray]) -> np.ndarray:

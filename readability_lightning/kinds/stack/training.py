@@ -103,7 +103,7 @@ def _fit_trees(
     true, folds, groups, ids = data.true[rows], data.folds[rows], data.split.groups[rows], data.ids[rows]
     for fold in work.pending:
         fit = folds != fold
-        trees = Trees.fit(target, features[fit], values[fit], true[fit], groups[fit])
+        trees, _ = Trees.fit(target, features[fit], values[fit], true[fit], groups[fit])
         trees.save(run.fold(fold).path)
         corrected = trees.predict(features[~fit], values[~fit])
         work.finish_fold(fold, ids[~fit], corrected, rounds=trees.rounds)

@@ -1,0 +1,95 @@
+"""A multi-layer perceptron (MLP) that classifies the rows of a table of features, as a second opinion beside trees.
+
+It can score about as well as boosted trees on the same table while it errs on other rows, so that a mix beats both.
+"""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from readability_lightning.core.targets import Target
+from readability_lightning.data.folds import inner_splits
+from readability_lightning.learners.weights import LEAST_WEIGHT, exact_weights
+
+if TYPE_CHECKING:
+    from sklearn.neural_network import MLPClassifier
+
+HIDDEN, PENALTY, RATE = 128, 1.0, 2e-3
+BATCHES = (128, 256, 256, 512, 1024, 4096)
+"""The batch size of each epoch. Growing batches settle the weights, as a falling learning rate would."""
+LEAST_ROWS = 2000
+"""With fewer training rows, it adds nothing to trees."""
+LEVELS = np.linspace(-3, 3, 25)
+"""Each numeric feature is mapped onto a normal distribution, through its quantiles at these standard scores."""
+
+
+class Perceptron(NamedTuple):
+    quantiles: np.ndarray
+    """(numeric features, LEVELS)"""
+    hidden_weight: np.ndarray
+    hidden_bias: np.ndarray
+    weight: np.ndarray
+    bias: np.ndarray
+    share: np.ndarray
+    """(1,) its weight in the mix."""
+
+    @classmethod
+    def fit(
+        cls, target: Target, table: pd.DataFrame, true: np.ndarray, groups: np.ndarray, trees: np.ndarray
+    ) -> "Perceptron | None":
+        """None if it would not help. `trees` (N, K) must hold unseen predictions for the first inner split's rows."""
+        if len(table) < LEAST_ROWS:
+            return None
+        quantiles = table.select_dtypes("number").quantile(special.ndtr(LEVELS)).fillna(0).to_numpy(float).T
+        inputs, (fit, check) = _inputs(table, quantiles), inner_splits(groups)[0]
+        trial = _train(target, inputs[fit], true[fit], seed=0)
+        share = exact_weights(target, true[check], np.array([trial.predict_proba(inputs[check]), trees[check]]))[:1]
+        if share[0] < LEAST_WEIGHT:
+            return None
+        return cls(quantiles, *_joined([trial, *(_train(target, inputs, true, seed) for seed in (1, 2))]), share)
+
+    def mixed(self, target: Target, table: pd.DataFrame, trees: np.ndarray) -> np.ndarray:
+        """(N, K) its predictions, mixed with the trees'."""
+        hidden = (_inputs(table, self.quantiles) @ self.hidden_weight + self.hidden_bias).clip(0)
+        own = target.from_margin((hidden @ self.weight + self.bias).astype(float))
+        return np.asarray(self.share * own + (1 - self.share) * trees)
+
+
+def _train(target: Target, inputs: np.ndarray, true: np.ndarray, seed: int) -> "MLPClassifier":
+    from sklearn.neural_network import MLPClassifier
+
+    rows, labels, weights = target.cases(true)
+    random = np.random.RandomState(seed)  # given as a number, the seed would shuffle every epoch alike
+    network = MLPClassifier(HIDDEN, alpha=PENALTY, learning_rate_init=RATE, random_state=random)
+    for batch in BATCHES:
+        network.set_params(batch_size=min(batch, len(rows)))
+        network.partial_fit(inputs[rows], labels, weights.astype(np.float32), np.arange(true.shape[1]))
+    return network
+
+
+def _joined(networks: Sequence["MLPClassifier"]) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The weights and biases of one wider network, which gives their mean margin."""
+    hidden_weights, weights = zip(*(network.coefs_ for network in networks), strict=True)
+    hidden_biases, biases = zip(*(network.intercepts_ for network in networks), strict=True)
+    missing = len(networks[0].classes_) - len(biases[0])  # of two classes, scikit-learn models only the second
+    weight, bias = np.vstack(weights) / len(networks), np.mean(biases, axis=0)
+    return (
+        np.hstack(hidden_weights),
+        np.hstack(hidden_biases),
+        np.pad(weight, [(0, 0), (missing, 0)]),
+        np.pad(bias, (missing, 0)),
+    )
+
+
+def _inputs(table: pd.DataFrame, quantiles: np.ndarray) -> np.ndarray:
+    """A missing number counts as the median. A category has a column for each value."""
+    columns = []
+    for values, own in zip(table.select_dtypes("number").to_numpy(float).T, quantiles, strict=True):
+        distinct, places = np.unique(own, return_inverse=True)
+        columns.append(np.interp(values, distinct, np.bincount(places, LEVELS) / np.bincount(places)))
+    for _, values in table.select_dtypes("category").items():
+        columns += [2.0 * (values.cat.codes.to_numpy() == code) for code in range(len(values.cat.categories))]
+    return np.nan_to_num(np.stack(columns, axis=1, dtype=np.float32))
