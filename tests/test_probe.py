@@ -12,6 +12,7 @@ from sklearn.linear_model import Ridge
 
 import readability_lightning as rl
 from readability_lightning.data.folds import inner_splits
+from readability_lightning.kinds.probe import training
 from readability_lightning.kinds.probe import vectors as probe
 from readability_lightning.learners.linear import fit_ridge
 from readability_lightning.nn import pretrained
@@ -117,3 +118,46 @@ def test_a_probe_of_spans_learns_from_their_length_and_exports_that(recipe, tmp_
     pd.testing.assert_frame_equal(export.predict(new), scorer.predict(new), atol=1e-4)
     by_token = [softmax(np.log(tokens).mean(0)) for tokens in scorer.predict_tokens(new)]
     np.testing.assert_allclose(by_token, scorer.predict(new)[run.target.columns], atol=1e-4)
+
+
+def opening_rated(count, seed):
+    """Only a text's first four words bear on its rating."""
+    random = np.random.default_rng(seed)
+    hard = np.hstack([random.random((count, size)) < random.random((count, 1)) for size in (4, 28)])
+    words = np.where(hard, random.choice(tiny.HARD, hard.shape), random.choice(tiny.EASY, hard.shape))
+    return pd.DataFrame({"excerpt": map(" ".join, words), "target": -hard[:, :4].mean(1)})
+
+
+@pytest.fixture(scope="module")
+def opening(recipe, tmp_path_factory):
+    return rl.probe(recipe()[1], opening_rated(150, 0), out=tmp_path_factory.mktemp("opening"))
+
+
+def test_the_opening_weighs_more_only_where_the_ratings_follow_it(opening, probed, recipe, tmp_path, monkeypatch):
+    assert len(list(opening.path.glob("fold-*/opening.safetensors"))) == len(opening.models) + 1
+    assert not list(probed().path.glob("fold-*/opening.safetensors"))
+    monkeypatch.setattr(training, "opening_matters", lambda *_: False)
+    even, new = rl.probe(recipe()[1], opening_rated(150, 0), out=tmp_path), opening_rated(100, 1)
+    assert rl.evaluate(opening, new)["rmse"] < 0.85 * rl.evaluate(even, new)["rmse"]
+
+
+@pytest.mark.parametrize(("words", "passages"), [(1, 1), (5, 1), (32, 1), (128, 4)])
+def test_each_passage_is_a_weighted_mean_of_its_tokens_also_in_an_export(words, passages, opening, tmp_path):
+    text, scorer = " ".join(" ".join(opening_rated(4, 2)["excerpt"]).split()[:words]), rl.load(opening)
+    (example,) = scorer.task.encode(scorer.read([text], {}), scorer.spec)
+    sizes = np.diff([0, *example.cuts, len(example.tokens)])
+    assert len(sizes) == passages
+    weights = np.concatenate([(16 * np.arange(size) // size + 0.5) ** -0.5 for size in sizes])
+    expected = np.average(scorer.predict_tokens([text])[0][:, 0], weights=weights)
+    for model in (scorer, rl.load(rl.export(opening, out=tmp_path))):
+        assert model.values(model.read([text], {}))[0, 0] == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize(("int8", "most"), [(False, 1e-4), (True, 0.02)])
+def test_a_fold_that_favours_the_opening_scores_as_it_validated_without_a_leak(int8, most, opening, recipe, tmp_path):
+    table, rows = opening_rated(150, 0), (opening.folds["fold"] == 0).to_numpy()
+    table.loc[rows, "target"] = table["target"][rows].to_numpy()[::-1]
+    overrides = {"int8": int8, "data.folds_file": opening.path / "folds.csv"}
+    validated = rl.probe(recipe()[1], table, out=tmp_path, overrides=overrides).oof["score"][rows]
+    scorer = rl.load(opening)
+    assert np.abs(scorer.values(scorer.read(table[rows], {}), 0)[:, 0] - validated).mean() < most

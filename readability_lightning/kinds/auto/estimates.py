@@ -74,8 +74,6 @@ class Estimates:
     """The classes, or 1."""
     corrections: dict[str, float] = field(default_factory=dict)
     """By method, how many times as long as estimated it was seen to take."""
-    alone: set[str] = field(default_factory=set)
-    """The names of the candidates whose folds may not share a GPU."""
 
     def shape(self, candidate: Candidate) -> Shape:
         whole = self.survey.shapes[candidate.recipe.model.backbone]
@@ -100,7 +98,7 @@ class Estimates:
     def most_sharing(self, candidate: Candidate) -> int:
         """The folds that one GPU has room for, if a single fold would leave it waiting for the processor."""
         survey, load = self.survey, self._training(candidate.recipe, self.shape(candidate), self.table)
-        if not survey.gpus or candidate.name in self.alone or load.launching <= load.computing:
+        if not survey.gpus or load.launching <= load.computing:
             return 1
         by_memory = survey.gpu_memory // max(candidate.rules.gpu_memory, LEAST_GPU_MEMORY)
         return max(1, int(min(by_memory, survey.cores // (CORES_A_FOLD * survey.gpus))))

@@ -43,14 +43,14 @@ class RateModel:
         return target.bounded(LinearHead(np.array(self.weight), np.array(self.bias)).predict(target, inputs))
 
 
-class Fitted(NamedTuple):
+class CheckedRates(NamedTuple):
     model: RateModel
     skill: np.ndarray
     """From `skill`, on rows that it was not fitted on."""
 
     def beside(self, blend_skill: np.ndarray) -> RateModel:
         """Some ratings, such as a review's stars, have little to do with rates."""
-        shares = MOST_SHARE * (self.skill / (ENOUGH_SKILL * blend_skill.clip(1e-9))).clip(0, 1)
+        shares = self.model.shares * (self.skill / (ENOUGH_SKILL * blend_skill.clip(1e-9))).clip(0, 1)
         return replace(self.model, shares=shares.tolist())
 
 
@@ -65,7 +65,7 @@ def skill(target: Target, true: np.ndarray, predicted: np.ndarray) -> np.ndarray
     return saved
 
 
-def fit_rates(data: TrainingData) -> Fitted | None:
+def fit_rates(data: TrainingData) -> CheckedRates | None:
     """None for spans, and for essays, whose members all read their length."""
     if "start" in data.corpus.units or data.essays:
         return None
@@ -80,8 +80,9 @@ def fit_rates(data: TrainingData) -> Fitted | None:
         centre = inputs[fit].mean(0)
         without = LinearHead(*target.fit_linear(inputs[fit] - centre, true[fit], penalty))
         unseen[check] = without.predict(target, inputs[check] - centre)
-    model = RateModel(data.language, mean.tolist(), deviation.tolist(), head.weight.tolist(), head.bias.tolist(), [])
-    return Fitted(model, skill(target, true, unseen))
+    arrays = mean, deviation, head.weight, head.bias, np.full(true.shape[1], MOST_SHARE)
+    model = RateModel(data.language, *(array.tolist() for array in arrays))
+    return CheckedRates(model, skill(target, true, unseen))
 
 
 def _rates(texts: Sequence[str], language: str | None) -> np.ndarray:

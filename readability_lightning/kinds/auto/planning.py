@@ -42,6 +42,8 @@ class Progress:
     """Those that this command has stopped for want of time."""
     pretrained: frozenset[str] = frozenset()
     """Those whose backbone has finished its pre-training."""
+    alone: frozenset[str] = frozenset()
+    """Those whose folds may not share a GPU."""
 
 
 def plan_steps(candidates: Sequence[Candidate], estimates: Estimates, progress: Progress, seconds: float) -> list[Step]:
@@ -82,8 +84,8 @@ def _most_that_fits(
         return Step(candidate, folds if candidate.method == "probe" else folds[:1], seconds) if begun else None
     if candidate.method == "probe":
         return Step(candidate, folds, each)
-    ways = []
-    for sharing in range(1, estimates.most_sharing(candidate) + 1):
+    ways, most = [], 1 if candidate.name in progress.alone else estimates.most_sharing(candidate)
+    for sharing in range(1, most + 1):
         each, at_once = estimates.seconds(candidate, sharing), sharing * max(1, estimates.survey.gpus)
         spare = (SHARING_MARGIN - 1) * each if sharing > 1 else 0
         rounds = int(min(max(0, seconds - first - spare) / each, math.ceil(len(folds) / at_once)))

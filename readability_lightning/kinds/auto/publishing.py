@@ -10,7 +10,7 @@ import yaml
 
 from readability_lightning.data.folds import Fold, validation_rows
 from readability_lightning.kinds.auto import AutoDetails, Standing
-from readability_lightning.kinds.auto.long_texts import Fitted, skill
+from readability_lightning.kinds.auto.long_texts import CheckedRates, skill
 from readability_lightning.kinds.auto.members import Member
 from readability_lightning.learners.weights import mix, weights_for_fold
 from readability_lightning.runs import lineage
@@ -27,7 +27,7 @@ CHANGING = ("oof.csv", "metrics.json", "inherited.csv", "config.yaml")
 """The files that are replaced, besides run.json."""
 
 
-def publish(plan: Plan, data: TrainingData, members: Sequence[Member], rates: Fitted | None) -> None:
+def publish(plan: Plan, data: TrainingData, members: Sequence[Member], rates: CheckedRates | None) -> None:
     """Each fold is scored with members and weights that the other folds chose, so choosing flatters no score."""
     out, target = plan.run, data.target
     predicted = np.array([_out_of_fold(member, plan) for member in members])

@@ -16,7 +16,7 @@ from readability_lightning.data.pool import Pool
 from readability_lightning.jobs import launch
 from readability_lightning.kinds.auto import AutoKind, duration, jobs
 from readability_lightning.kinds.auto.estimates import START, Estimates, Size
-from readability_lightning.kinds.auto.long_texts import Fitted, fit_rates
+from readability_lightning.kinds.auto.long_texts import CheckedRates, fit_rates
 from readability_lightning.kinds.auto.members import FOLDER, finished_members, part_folder
 from readability_lightning.kinds.auto.planning import Progress, Step, plan_steps
 from readability_lightning.kinds.auto.publishing import publish
@@ -101,6 +101,8 @@ class _Search:
     """The names of those that failed, with all their layers. This command does not try them again."""
     stopped: set[str] = field(default_factory=set)
     """Those that ran out of time."""
+    alone: set[str] = field(default_factory=set)
+    """Those whose folds may not share a GPU."""
     refused: bool = False
     """Whether one failed in a way that the user's settings may have caused."""
 
@@ -113,7 +115,7 @@ class _Search:
         return self.deadline - self.reserve - time.time()
 
     @cached_property
-    def _rates(self) -> Fitted | None:
+    def _rates(self) -> CheckedRates | None:
         return fit_rates(self.data)
 
     def publish(self) -> None:
@@ -177,15 +179,14 @@ class _Search:
         for reason in found.unavailable.values():
             log.warning("Skipped: %s", reason)
             self.refused |= "model.backbone" in self.plan.manifest.stage
-        alone: set[str] = set()
         if self.plan.manifest.stage.keys() & {"trainer.devices", "trainer.strategy"}:  # each fold gets those devices
-            found, alone = replace(found, gpus=min(1, found.gpus)), {candidate.name for candidate in candidates}
+            found, self.alone = replace(found, gpus=min(1, found.gpus)), {candidate.name for candidate in candidates}
         table, pool = (
             Size.of(self.data.corpus.take(self.data.folds != HOLDOUT)),
             self.pool and Size.of(self.pool.corpus),
         )
         outputs = self.data.true.shape[1] // len(self.data.target.parts)  # traits share their heads' work
-        return Estimates(found, table, pool, len(self.data.every_fold), outputs, alone=alone)
+        return Estimates(found, table, pool, len(self.data.every_fold), outputs)
 
     def _steps(self, candidates: list[Candidate], estimates: Estimates, seconds: float) -> list[Step]:
         runs = [Run(path) for path in (self.out.path / FOLDER).glob("*")]
@@ -194,6 +195,7 @@ class _Search:
             started=frozenset(run.path.name for run in runs if run.started and not run.finished),
             stopped=frozenset(self.stopped),
             pretrained=frozenset(run.path.name.removesuffix("-backbone") for run in runs if run.finished),
+            alone=frozenset(self.alone),
         )
         return plan_steps(
             [c for c in candidates if c.with_layers(None).name not in self.given_up], estimates, progress, seconds
@@ -221,7 +223,7 @@ class _Search:
         started, estimated = time.time(), estimates.seconds(candidate, sharing)
         # The time of a short member is mostly imports, and that of a continued one only a part of the whole.
         telling = estimated > 5 * START and not any(part_folder(self.out, candidate.name, k).started for k in folds)
-        finished = self._run(candidate, work, estimates.alone if sharing > 1 else None)
+        finished = self._run(candidate, work, shared=sharing > 1)
         if telling and finished:
             estimates.learn(candidate, estimated, time.time() - started)
         elif telling and candidate.name in self.stopped:  # it needed more than was left
@@ -242,10 +244,10 @@ class _Search:
         """When work is stopped. Without a model yet, it goes on."""
         return self.deadline + self.overtime - self.reserve if self.out.finished else math.inf
 
-    def _run(self, candidate: Candidate, work: Mapping[str, launch.Job], alone: set[str] | None = None) -> bool:
+    def _run(self, candidate: Candidate, work: Mapping[str, launch.Job], shared: bool = False) -> bool:
         """Run the jobs side by side. Returns whether all finished. What did is blended in.
 
-        `alone` is given if folds share a GPU. A failure, which may be for want of memory, then only adds to it.
+        Folds that `shared` a GPU may fail for want of memory, so they get another try, alone.
         """
         before, finished = finished_members(self.out), False
         begun = [str(part) for name in work if Run(part := self.out.path / FOLDER / name).started]
@@ -256,11 +258,11 @@ class _Search:
             self.stopped.add(candidate.name)
             log.warning("\nStopped %s, which would not end in time. Its work so far is kept.", candidate.name)
         except Failure as error:
-            if alone is None or isinstance(error, UserError):
+            if not shared or isinstance(error, UserError):
                 self._give_up(candidate, error, begun)
             else:
                 log.warning("\n%s\nThe unfinished folds will train one at a time on each GPU.", error)
-                alone.add(candidate.name)
+                self.alone.add(candidate.name)
         if finished_members(self.out) != before:
             self.publish()
         return finished

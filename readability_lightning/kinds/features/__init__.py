@@ -60,7 +60,7 @@ class FeaturesScorer(Scorer):
 
     @cached_property
     def _models(self) -> dict[Fold, Any]:
-        self.run.verify((TREES, PERCEPTRON))
+        self.run.verify((TREES,))
         return {
             fold: classes_for(self.target)[1].load(self.target, self.run.fold(fold).path) for fold in self.run.models
         }

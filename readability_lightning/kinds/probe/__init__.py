@@ -14,6 +14,7 @@ from readability_lightning.core.corpus import Corpus, Result
 from readability_lightning.data.folds import Fold
 from readability_lightning.kinds import Kind
 from readability_lightning.kinds.probe.context import Context, SecondLevel, load_second_level, second_level
+from readability_lightning.kinds.probe.opening import EVEN, in_parts, joined
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.stored import reading
 from readability_lightning.scoring.neural import NeuralScorer
@@ -26,8 +27,8 @@ if TYPE_CHECKING:
 
 ENCODER = "encoder"
 """The folder of the frozen network."""
-HEAD, CONTEXT = "head.safetensors", "context.safetensors"
-"""The files in each fold. Only a probe with a second level has the latter."""
+HEAD, CONTEXT, OPENING = "head.safetensors", "context.safetensors", "opening.safetensors"
+"""The files in each fold. The last two are only for a second level, and for a head that favours a text's opening."""
 
 
 @dataclass(frozen=True)
@@ -62,26 +63,39 @@ class ProbeScorer(NeuralScorer):
             heads = [load_file(self.run.fold(fold).path / HEAD) for fold in self._heads]
             return encoder.projected(*(np.concatenate([head[part] for head in heads]) for part in ("weight", "bias")))
 
+    def _files(self, name: str) -> dict[Fold, Path]:
+        return {fold: file for fold in self._heads if (file := self.run.fold(fold).path / name).exists()}
+
     @cached_property
     def _second_levels(self) -> dict[Fold, SecondLevel]:
         from safetensors.numpy import load_file
 
-        files = {fold: self.run.fold(fold).path / CONTEXT for fold in self._heads}
         with reading(self.run.path):
-            return {fold: load_second_level(load_file(file)) for fold, file in files.items() if file.exists()}
+            return {fold: load_second_level(load_file(file)) for fold, file in self._files(CONTEXT).items()}
+
+    @cached_property
+    def _part_weights(self) -> dict[Fold, np.ndarray]:
+        from safetensors.numpy import load_file
+
+        with reading(self.run.path):
+            return {fold: load_file(file)["weights"] for fold, file in self._files(OPENING).items()}
 
     def export(self, folder: Path, folds: Sequence[Fold]) -> Iterator[NetworkToExport]:
-        self.copy_files((self.run.fold(fold).path / CONTEXT for fold in self._second_levels), folder)
+        self.copy_files([*self._files(CONTEXT).values(), *self._files(OPENING).values()], folder)
         return super().export(folder, folds)
 
     def _results(self, corpus: Corpus, folds: Sequence[Fold], detail: bool) -> Iterator[tuple[Fold, Result]]:
         examples, models = self.task.encode(corpus, self.spec), self._heads
         context = Context.of(self.task, corpus, self.spec)
+        if self._part_weights:
+            examples = list(map(in_parts, examples))
         with progress_bar("scoring", len(examples), "text", delay=3, leave=False) as bar:
             for result in self._backend.infer(self.network(folds[0]), examples, detail, bar):
                 values, sequences = (np.hsplit(joined, len(models)) for joined in (result.values, result.sequences))
                 for fold in folds:
                     own = result._replace(values=values[models.index(fold)], sequences=sequences[models.index(fold)])
+                    if self._part_weights:
+                        own = joined(own, self._part_weights.get(fold, EVEN))
                     if fold in self._second_levels:
                         own = second_level(self._second_levels[fold], context, own)
                     scale = self.target.from_margin

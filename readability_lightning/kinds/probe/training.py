@@ -8,8 +8,9 @@ import numpy as np
 from readability_lightning.core.cores import cores
 from readability_lightning.core.recipe import Recipe
 from readability_lightning.data.folds import HOLDOUT, Fold, training_rows, validation_rows
-from readability_lightning.kinds.probe import CONTEXT, ENCODER, HEAD, ProbeDetails, ProbeKind
-from readability_lightning.kinds.probe.context import Context, SecondLevel, fit_levels
+from readability_lightning.kinds.probe import CONTEXT, ENCODER, HEAD, OPENING, ProbeDetails, ProbeKind
+from readability_lightning.kinds.probe.context import Context, fit_levels
+from readability_lightning.kinds.probe.opening import EVEN, OPENING_FIRST, opening_matters
 from readability_lightning.kinds.probe.vectors import encode_rows
 from readability_lightning.learners.linear import COPIES, Components, fit_head
 from readability_lightning.learners.side_by_side import Room, side_by_side
@@ -48,33 +49,38 @@ def train(recipe: Recipe, data: TrainingData, out: Run, int8: bool = False, dead
         if not out.finished:
             if not saved.exists():
                 save_network(encoder(), saved)
-            vectors = encode_rows(work, recipe, data, encoder(), int8, deadline)
             context = Context.of(data.task, data.corpus.take(data.folds != HOLDOUT), encoder().spec)
+            weightings = [] if context.features.size else [EVEN, OPENING_FIRST]
+            vectors = encode_rows(work, recipe, data, encoder(), weightings, int8, deadline)
             _fit_heads(work, data, vectors, context, recipe.trainer.quiet)
     return out
 
 
-def _fit_heads(work: Work, data: TrainingData, vectors: np.ndarray, context: Context, quiet: bool) -> None:
+def _fit_heads(work: Work, data: TrainingData, vectors: list[np.ndarray], context: Context, quiet: bool) -> None:
     """The components are learnt without any label, so all folds share them."""
-    used, components = data.folds != HOLDOUT, Components.learn(vectors)
-    inputs, true, folds, groups = components.of(vectors), data.true[used], data.folds[used], data.split.groups[used]
+    used, components = data.folds != HOLDOUT, Components.learn(vectors[0])
+    inputs, *opening_first = map(components.of, vectors)
+    true, folds, groups = data.true[used], data.folds[used], data.split.groups[used]
     heads: list[Fold] = [*work.pending, "all"]
     target, room = data.target, Room.on(cores(), COPIES * inputs.nbytes)
 
-    def fit_fold(fold: Fold) -> tuple[dict[str, SecondLevel], np.ndarray, float]:
-        """Its heads by file name, its validation rows' predictions, and its penalty."""
+    def fit_fold(fold: Fold) -> tuple[dict[str, dict[str, np.ndarray]], np.ndarray, float]:
+        """Its arrays by file name, its validation rows' predictions, and its penalty."""
         fit, check = training_rows(folds, fold), validation_rows(folds, fold)
-        if not context.features.size:
-            head, penalty = fit_head(target, inputs[fit], true[fit], groups[fit])
-            return {HEAD: components.on_vectors(head)}, head.predict(target, inputs[check]), penalty
+        if opening_first:
+            chosen, files = inputs, {}
+            if opening_matters(inputs[fit], opening_first[0][fit], true[fit], groups[fit]):
+                chosen, files = opening_first[0], {OPENING: {"weights": OPENING_FIRST}}
+            head, penalty = fit_head(target, chosen[fit], true[fit], groups[fit])
+            return files | {HEAD: components.on_vectors(head).arrays()}, head.predict(target, chosen[check]), penalty
         head, second, penalty = fit_levels(target, inputs[fit], context.take(fit), true[fit], groups[fit])
         predicted = target.from_margin(context.take(check).margins(second, head.margins(inputs[check])))
-        return {CONTEXT: second, HEAD: components.on_vectors(head)}, predicted, penalty
+        return {CONTEXT: second.arrays(), HEAD: components.on_vectors(head).arrays()}, predicted, penalty
 
     with progress_bar("fitting", len(heads), "head", disable=quiet) as bar:
         for fold, (files, predicted, penalty) in side_by_side(fit_fold, heads, room):
-            for name, fitted in files.items():
-                write_arrays(work.run.fold(fold).path / name, fitted.arrays())
+            for name, arrays in files.items():
+                write_arrays(work.run.fold(fold).path / name, arrays)
             if fold != "all":
                 work.finish_fold(fold, data.ids[used][validation_rows(folds, fold)], predicted, penalty=penalty)
             bar.update()

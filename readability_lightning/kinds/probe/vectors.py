@@ -3,7 +3,7 @@
 import logging
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from readability_lightning.core.corpus import Example, Result
 from readability_lightning.core.recipe import Recipe
 from readability_lightning.data.folds import HOLDOUT
 from readability_lightning.jobs.launch import OutOfTime
+from readability_lightning.kinds.probe.opening import in_parts, joined
 from readability_lightning.nn.device import Device, dtype_of
 from readability_lightning.nn.inference import infer
 from readability_lightning.nn.network import Network
@@ -37,9 +38,18 @@ Encode = Callable[[list[Example], tqdm], Iterator[Result]]
 
 
 def encode_rows(
-    work: Work, recipe: Recipe, data: TrainingData, encoder: Network, int8: bool, deadline: float = math.inf
-) -> np.ndarray:
-    """(N, D) for the rows outside the hold-out. It stops as soon as its pace shows that it would miss the deadline."""
+    work: Work,
+    recipe: Recipe,
+    data: TrainingData,
+    encoder: Network,
+    weightings: Sequence[np.ndarray],
+    int8: bool,
+    deadline: float = math.inf,
+) -> list[np.ndarray]:
+    """(N, D) for the rows outside the hold-out: one array for each weighting of a text's parts, or else the plain mean.
+
+    It stops as soon as its pace shows that it would miss the deadline.
+    """
     used, trainer = data.folds != HOLDOUT, bare_trainer(recipe.trainer)
     examples = sorted(data.task.encode(data.corpus.take(used), encoder.spec), key=lambda e: -len(e.tokens))
     device, dtype = Device(trainer.strategy.root_device), dtype_of(trainer.precision)
@@ -47,8 +57,11 @@ def encode_rows(
     def in_torch(chunk: list[Example], bar: tqdm) -> Iterator[Result]:
         return infer(encoder, chunk, device, dtype, False, bar)
 
-    encode: Encode = _in_int8(encoder, examples, in_torch, work.run.unfinished) if int8 else in_torch
-    vectors = np.zeros((used.sum(), encoder.backbone.state_count * encoder.backbone.width), dtype=np.float32)
+    encode = _weighted(in_torch, weightings)
+    if int8:
+        encode = _corrected(_weighted(_in_int8(encoder, examples, work.run.unfinished), weightings), encode, examples)
+    count = max(1, len(weightings))
+    vectors = np.zeros((used.sum(), count * encoder.backbone.state_count * encoder.backbone.width), dtype=np.float32)
     left, timed_tokens, timed_seconds = sum(len(example.tokens) for example in examples), 0, 0.0
 
     def compute(chunk: list[Example], rows: np.ndarray) -> dict[str, np.ndarray]:
@@ -66,38 +79,50 @@ def encode_rows(
         for start in range(0, len(examples), CHUNK):
             chunk = examples[start : start + CHUNK]
             rows = np.concatenate([example.rows for example in chunk])
-            vectors[rows] = work.once(f"encoded-{start}", partial(compute, chunk, rows))["vectors"]
+            vectors[rows] = work.once(f"encoded-{count}-{start}", partial(compute, chunk, rows))["vectors"]
             left -= sum(len(example.tokens) for example in chunk)
             bar.update(start + len(chunk) - bar.n)
-    return vectors
+    return np.hsplit(vectors, count)
 
 
-def _in_int8(encoder: Network, examples: list[Example], in_torch: Encode, scratch: Path) -> Encode:
-    """The finished run scores in float32, so the mean difference between the two is taken out of the vectors."""
+def _weighted(encode: Encode, weightings: Sequence[np.ndarray]) -> Encode:
+    """Each weighting's vectors, side by side."""
+
+    def weighted(chunk: list[Example], bar: tqdm) -> Iterator[Result]:
+        for parts in encode(list(map(in_parts, chunk)), bar):
+            results = [joined(parts, weights) for weights in weightings]
+            yield results[0]._replace(values=np.hstack([result.values for result in results]))
+
+    return weighted if weightings else encode
+
+
+def _spread(examples: list[Example], count: int) -> list[Example]:
+    return [examples[at] for at in np.unique(((np.arange(count) + 0.5) * len(examples) / count).astype(int))]
+
+
+def _in_int8(encoder: Network, examples: list[Example], scratch: Path) -> Encode:
     from readability_lightning.graphs import int8
     from readability_lightning.graphs.tracing import windows_of, write_graphs
     from readability_lightning.scoring.onnx import BACKBONE, OnnxNetwork
 
-    def spread(count: int) -> list[Example]:
-        return [examples[at] for at in np.unique(((np.arange(count) + 0.5) * len(examples) / count).astype(int))]
-
-    def vectors(encode: Encode) -> np.ndarray:
-        results = list(encode(spread(COMPARED), tqdm(disable=True)))
-        return np.concatenate([r.values for r in results])[np.argsort(np.concatenate([r.rows for r in results]))]
-
     scratch.mkdir(parents=True, exist_ok=True)
     write_graphs(encoder, examples[-1], scratch)
-    calibrated = int8.calibrate(
-        scratch / BACKBONE, [windows_of(encoder, example)[0] for example in spread(CALIBRATING)]
-    )
-    int8.quantise(scratch / BACKBONE, calibrated, 1.0, scratch / BACKBONE)
-    network, exact = OnnxNetwork(scratch, encoder.spec), vectors(in_torch)
-    errors = exact - vectors(lambda chunk, bar: network.infer(chunk, False, bar))
+    windows = [windows_of(encoder, example)[0] for example in _spread(examples, CALIBRATING)]
+    int8.quantise(scratch / BACKBONE, int8.calibrate(scratch / BACKBONE, windows), 1.0, scratch / BACKBONE)
+    network = OnnxNetwork(scratch, encoder.spec)
+    return lambda chunk, bar: network.infer(chunk, False, bar)
+
+
+def _corrected(in_int8: Encode, in_torch: Encode, examples: list[Example]) -> Encode:
+    """The finished run scores in float32, so the mean difference between the two is taken out of the vectors."""
+
+    def vectors(encode: Encode) -> np.ndarray:
+        results = list(encode(_spread(examples, COMPARED), tqdm(disable=True)))
+        return np.concatenate([r.values for r in results])[np.argsort(np.concatenate([r.rows for r in results]))]
+
+    exact = vectors(in_torch)
+    errors = exact - vectors(in_int8)
     if not (drift := math.sqrt(errors.var(0).sum() / (exact.var(0).sum() or 1.0))) <= INT8_DRIFT:
         log.warning("In int8 this backbone's vectors are off by %.0f%%, so it runs without.", 100 * drift)
         return in_torch
-
-    def encode(chunk: list[Example], bar: tqdm) -> Iterator[Result]:
-        return (result._replace(values=result.values + errors.mean(0)) for result in network.infer(chunk, False, bar))
-
-    return encode
+    return lambda chunk, bar: (own._replace(values=own.values + errors.mean(0)) for own in in_int8(chunk, bar))
