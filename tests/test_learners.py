@@ -8,6 +8,7 @@ from sklearn.metrics import cohen_kappa_score, log_loss, root_mean_squared_error
 from readability_lightning.core.targets import Categorical, Continuous
 from readability_lightning.data.folds import inner_splits
 from readability_lightning.learners import perceptron
+from readability_lightning.learners.curve import Curve
 from readability_lightning.learners.linear import Components, fit_head
 from readability_lightning.learners.perceptron import Perceptron
 from readability_lightning.learners.trees import Trees
@@ -143,3 +144,17 @@ def test_a_perceptron_is_left_out_where_it_would_not_help():
     table, true = odd_table(3)
     assert Perceptron.fit(THREE, table, true, np.arange(5000), 0.97 * true + 0.01) is None
     assert Perceptron.fit(THREE, table[:500], true[:500], np.arange(500), np.full((500, 3), 1 / 3)) is None
+
+
+def test_a_curve_recovers_a_bend_keeps_every_order_and_leaves_a_line_alone():
+    random = np.random.default_rng(0)
+    outputs = np.repeat(random.uniform(-1, 1, (4000, 1)), 3, axis=1)
+    exact = outputs - [0.2, 0, 0.9] * outputs**3  # the last turns back
+    true = exact + 0.05 * random.normal(size=exact.shape)
+    true[::2, 0] = np.nan
+    curve = Curve.fit(outputs, true)
+    np.testing.assert_allclose(curve.of(outputs)[:, 0], exact[:, 0], atol=0.015)
+    assert (curve.of(outputs)[:, 1] == outputs[:, 1]).all()
+    assert (np.diff(curve.of(np.repeat(np.linspace(-9, 9, 999)[:, None], 3, axis=1)), axis=0) > 0).all()
+    assert Curve.fit(outputs[:, 1:2], true[:, 1:2]) is None
+    assert Curve.fit(outputs[:100], true[:100]) is None

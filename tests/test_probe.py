@@ -12,7 +12,7 @@ from sklearn.linear_model import Ridge
 
 import readability_lightning as rl
 from readability_lightning.data.folds import inner_splits
-from readability_lightning.kinds.probe import training
+from readability_lightning.kinds.probe import heads
 from readability_lightning.kinds.probe import vectors as probe
 from readability_lightning.learners.linear import fit_ridge
 from readability_lightning.nn import pretrained
@@ -136,7 +136,7 @@ def opening(recipe, tmp_path_factory):
 def test_the_opening_weighs_more_only_where_the_ratings_follow_it(opening, probed, recipe, tmp_path, monkeypatch):
     assert len(list(opening.path.glob("fold-*/opening.safetensors"))) == len(opening.models) + 1
     assert not list(probed().path.glob("fold-*/opening.safetensors"))
-    monkeypatch.setattr(training, "opening_matters", lambda *_: False)
+    monkeypatch.setattr(heads, "clearly_better", lambda *_: False)
     even, new = rl.probe(recipe()[1], opening_rated(150, 0), out=tmp_path), opening_rated(100, 1)
     assert rl.evaluate(opening, new)["rmse"] < 0.85 * rl.evaluate(even, new)["rmse"]
 
@@ -161,3 +161,19 @@ def test_a_fold_that_favours_the_opening_scores_as_it_validated_without_a_leak(i
     validated = rl.probe(recipe()[1], table, out=tmp_path, overrides=overrides).oof["score"][rows]
     scorer = rl.load(opening)
     assert np.abs(scorer.values(scorer.read(table[rows], {}), 0)[:, 0] - validated).mean() < most
+
+
+def test_ratings_that_level_off_are_followed_in_validation_scoring_and_an_export(recipe, tmp_path, monkeypatch):
+    def table(seed):
+        rows = tiny.rated_texts(500, seed=seed)
+        return rows.assign(target=np.tanh(2 * (rows["target"] - rows["target"].mean()) / rows["target"].std()))
+
+    run, new = rl.probe(recipe()[1], table(0), out=tmp_path / "bent"), table(1)
+    monkeypatch.setattr(heads.Curve, "fit", lambda *_: None)
+    straight = rl.probe(recipe()[1], table(0), out=tmp_path / "straight")
+    assert rl.evaluate(run, new)["rmse"] < 0.8 * rl.evaluate(straight, new)["rmse"]
+    scorer, rows = rl.load(run), (run.folds["fold"] == 0).to_numpy()
+    scored = scorer.values(scorer.read(table(0)[rows], {}), 0)[:, 0]
+    np.testing.assert_allclose(scored, run.oof["score"][rows], atol=1e-3)
+    export = rl.load(rl.export(run, out=tmp_path / "export"))
+    np.testing.assert_allclose(export.predict(new[:20])["score"], scorer.predict(new[:20])["score"], atol=1e-3)

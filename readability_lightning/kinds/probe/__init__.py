@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from readability_lightning.data.folds import Fold
 from readability_lightning.kinds import Kind
 from readability_lightning.kinds.probe.context import Context, SecondLevel, load_second_level, second_level
 from readability_lightning.kinds.probe.opening import EVEN, in_parts, joined
+from readability_lightning.learners.curve import Curve
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.stored import reading
 from readability_lightning.scoring.neural import NeuralScorer
@@ -25,10 +26,14 @@ from readability_lightning.visuals.progress import progress_bar
 if TYPE_CHECKING:
     from readability_lightning.nn.network import Network
 
+Part = TypeVar("Part")
+
 ENCODER = "encoder"
 """The folder of the frozen network."""
-HEAD, CONTEXT, OPENING = "head.safetensors", "context.safetensors", "opening.safetensors"
-"""The files in each fold. The last two are only for a second level, and for a head that favours a text's opening."""
+HEAD = "head.safetensors"
+"""The file in each fold."""
+CONTEXT, OPENING, CURVE = "context.safetensors", "opening.safetensors", "curve.safetensors"
+"""Beside it, if the head has them: a second level, the weights of a text's parts, and a curve for its outputs."""
 
 
 @dataclass(frozen=True)
@@ -66,22 +71,26 @@ class ProbeScorer(NeuralScorer):
     def _files(self, name: str) -> dict[Fold, Path]:
         return {fold: file for fold in self._heads if (file := self.run.fold(fold).path / name).exists()}
 
-    @cached_property
-    def _second_levels(self) -> dict[Fold, SecondLevel]:
+    def _read(self, name: str, build: Callable[[dict[str, np.ndarray]], Part]) -> dict[Fold, Part]:
         from safetensors.numpy import load_file
 
         with reading(self.run.path):
-            return {fold: load_second_level(load_file(file)) for fold, file in self._files(CONTEXT).items()}
+            return {fold: build(load_file(file)) for fold, file in self._files(name).items()}
+
+    @cached_property
+    def _second_levels(self) -> dict[Fold, SecondLevel]:
+        return self._read(CONTEXT, load_second_level)
 
     @cached_property
     def _part_weights(self) -> dict[Fold, np.ndarray]:
-        from safetensors.numpy import load_file
+        return self._read(OPENING, lambda arrays: arrays["weights"])
 
-        with reading(self.run.path):
-            return {fold: load_file(file)["weights"] for fold, file in self._files(OPENING).items()}
+    @cached_property
+    def _curves(self) -> dict[Fold, Curve]:
+        return self._read(CURVE, lambda arrays: Curve(**arrays))
 
     def export(self, folder: Path, folds: Sequence[Fold]) -> Iterator[NetworkToExport]:
-        self.copy_files([*self._files(CONTEXT).values(), *self._files(OPENING).values()], folder)
+        self.copy_files([file for name in (CONTEXT, OPENING, CURVE) for file in self._files(name).values()], folder)
         return super().export(folder, folds)
 
     def _results(self, corpus: Corpus, folds: Sequence[Fold], detail: bool) -> Iterator[tuple[Fold, Result]]:
@@ -98,6 +107,8 @@ class ProbeScorer(NeuralScorer):
                         own = joined(own, self._part_weights.get(fold, EVEN))
                     if fold in self._second_levels:
                         own = second_level(self._second_levels[fold], context, own)
+                    if fold in self._curves:
+                        own = own._replace(values=self._curves[fold].of(own.values))
                     scale = self.target.from_margin
                     yield fold, own._replace(values=scale(own.values), sequences=scale(own.sequences))
 

@@ -10,7 +10,6 @@ from itertools import pairwise
 import numpy as np
 
 from readability_lightning.core.corpus import Example, Result
-from readability_lightning.learners.linear import fit_ridge
 
 PARTS = 16
 """Stored runs depend on this number."""
@@ -40,9 +39,8 @@ def joined(parts: Result, weights: np.ndarray) -> Result:
     return Result(rows[firsts], values, np.add.reduceat(parts.sizes, firsts), parts.sequences)
 
 
-def opening_matters(even: np.ndarray, opening_first: np.ndarray, true: np.ndarray, groups: np.ndarray) -> bool:
-    """Whether the second inputs (N, C) predict unseen labels better than the first, by more than a standard error."""
-    scale = np.nanvar(true, axis=0).clip(1e-12)
-    losses = [np.nansum((fit_ridge(own, true, groups)[1] - true) ** 2 / scale, axis=1) for own in (even, opening_first)]
-    gains = np.bincount(np.unique(groups, return_inverse=True)[1], losses[0] - losses[1])
+def clearly_better(first: np.ndarray, second: np.ndarray, true: np.ndarray, groups: np.ndarray) -> bool:
+    """Whether the first predictions (N, K) have less squared error than the second, by over a standard error."""
+    by_row = np.nansum(((second - true) ** 2 - (first - true) ** 2) / np.nanvar(true, axis=0).clip(1e-12), axis=1)
+    gains = np.bincount(np.unique(groups, return_inverse=True)[1], by_row)
     return bool(gains.mean() > gains.std() / np.sqrt(len(gains)))

@@ -8,11 +8,12 @@ import numpy as np
 from readability_lightning.core.cores import cores
 from readability_lightning.core.recipe import Recipe
 from readability_lightning.data.folds import HOLDOUT, Fold, training_rows, validation_rows
-from readability_lightning.kinds.probe import CONTEXT, ENCODER, HEAD, OPENING, ProbeDetails, ProbeKind
-from readability_lightning.kinds.probe.context import Context, fit_levels
-from readability_lightning.kinds.probe.opening import EVEN, OPENING_FIRST, opening_matters
+from readability_lightning.kinds.probe import ENCODER, HEAD, ProbeDetails, ProbeKind
+from readability_lightning.kinds.probe.context import Context
+from readability_lightning.kinds.probe.heads import FittedHead, Rows, head_alone, head_in_context
+from readability_lightning.kinds.probe.opening import EVEN, OPENING_FIRST
 from readability_lightning.kinds.probe.vectors import encode_rows
-from readability_lightning.learners.linear import COPIES, Components, fit_head
+from readability_lightning.learners.linear import COPIES, Components
 from readability_lightning.learners.side_by_side import Room, side_by_side
 from readability_lightning.nn.frozen import FrozenEncoder
 from readability_lightning.nn.network import Network, load_network, save_network
@@ -59,28 +60,19 @@ def train(recipe: Recipe, data: TrainingData, out: Run, int8: bool = False, dead
 def _fit_heads(work: Work, data: TrainingData, vectors: list[np.ndarray], context: Context, quiet: bool) -> None:
     """The components are learnt without any label, so all folds share them."""
     used, components = data.folds != HOLDOUT, Components.learn(vectors[0])
-    inputs, *opening_first = map(components.of, vectors)
-    true, folds, groups = data.true[used], data.folds[used], data.split.groups[used]
+    inputs, folds = list(map(components.of, vectors)), data.folds[used]
     heads: list[Fold] = [*work.pending, "all"]
-    target, room = data.target, Room.on(cores(), COPIES * inputs.nbytes)
 
-    def fit_fold(fold: Fold) -> tuple[dict[str, dict[str, np.ndarray]], np.ndarray, float]:
-        """Its arrays by file name, its validation rows' predictions, and its penalty."""
-        fit, check = training_rows(folds, fold), validation_rows(folds, fold)
-        if opening_first:
-            chosen, files = inputs, {}
-            if opening_matters(inputs[fit], opening_first[0][fit], true[fit], groups[fit]):
-                chosen, files = opening_first[0], {OPENING: {"weights": OPENING_FIRST}}
-            head, penalty = fit_head(target, chosen[fit], true[fit], groups[fit])
-            return files | {HEAD: components.on_vectors(head).arrays()}, head.predict(target, chosen[check]), penalty
-        head, second, penalty = fit_levels(target, inputs[fit], context.take(fit), true[fit], groups[fit])
-        predicted = target.from_margin(context.take(check).margins(second, head.margins(inputs[check])))
-        return {CONTEXT: second.arrays(), HEAD: components.on_vectors(head).arrays()}, predicted, penalty
+    def fit_fold(fold: Fold) -> FittedHead:
+        masks = training_rows(folds, fold), validation_rows(folds, fold)
+        rows = Rows(data.target, data.true[used], data.split.groups[used], *masks)
+        return head_in_context(rows, inputs[0], context) if context.features.size else head_alone(rows, *inputs)
 
     with progress_bar("fitting", len(heads), "head", disable=quiet) as bar:
-        for fold, (files, predicted, penalty) in side_by_side(fit_fold, heads, room):
-            for name, arrays in files.items():
+        for fold, head in side_by_side(fit_fold, heads, Room.on(cores(), COPIES * inputs[0].nbytes)):
+            for name, arrays in (head.files | {HEAD: components.on_vectors(head.linear).arrays()}).items():
                 write_arrays(work.run.fold(fold).path / name, arrays)
             if fold != "all":
-                work.finish_fold(fold, data.ids[used][validation_rows(folds, fold)], predicted, penalty=penalty)
+                ids = data.ids[used][validation_rows(folds, fold)]
+                work.finish_fold(fold, ids, head.predicted, penalty=head.penalty)
             bar.update()
