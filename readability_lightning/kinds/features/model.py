@@ -93,8 +93,10 @@ class Model:
             arrays = load_file(folder / LINEAR)
             names = ["start", *map(str, range(len(arrays) // 2 - 1))]
             start, *ridges = (LinearHead(arrays[f"{name}.weight"], arrays[f"{name}.bias"]) for name in names)
-        with reading(file := folder / PERCEPTRON):
-            perceptron = Perceptron(**load_file(file)) if file.exists() else None
+        perceptron = None
+        if (folder / PERCEPTRON).exists():
+            with reading(folder / PERCEPTRON):
+                perceptron = Perceptron(**load_file(folder / PERCEPTRON))
         return cls(ridges, start, Trees.load(target, folder), perceptron)
 
 
