@@ -4,13 +4,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import cohen_kappa_score, log_loss, root_mean_squared_error
+from sklearn.neural_network import MLPClassifier
 
 from readability_lightning.core.targets import Categorical, Continuous
 from readability_lightning.data.folds import inner_splits
 from readability_lightning.learners import perceptron
 from readability_lightning.learners.curve import Curve
-from readability_lightning.learners.linear import Components, fit_head
+from readability_lightning.learners.linear import Components, fit_head, fit_ridge
 from readability_lightning.learners.perceptron import Perceptron
+from readability_lightning.learners.side_by_side import Room, side_by_side
 from readability_lightning.learners.trees import Trees
 from readability_lightning.learners.weights import exact_weights, searched_weights
 
@@ -129,6 +131,7 @@ def odd_table(classes, count=5000):
 def test_a_perceptron_learns_what_the_trees_missed_and_is_the_mean_of_its_networks(target, monkeypatch):
     networks, train = [], perceptron._train
     monkeypatch.setattr(perceptron, "_train", lambda *a, **k: networks.append(train(*a, **k)) or networks[-1])
+    monkeypatch.setattr(perceptron, "BLOCK", 300)
     table, true = odd_table(len(target.classes))
     guess = np.tile(target.constant_guess(true), (len(true), 1))
     fitted = Perceptron.fit(target, table[:4000], true[:4000], np.arange(4000), guess[:4000])
@@ -144,6 +147,25 @@ def test_a_perceptron_is_left_out_where_it_would_not_help():
     table, true = odd_table(3)
     assert Perceptron.fit(THREE, table, true, np.arange(5000), 0.97 * true + 0.01) is None
     assert Perceptron.fit(THREE, table[:500], true[:500], np.arange(500), np.full((500, 3), 1 / 3)) is None
+    assert Perceptron.fit(Continuous(), table, 0.5 * true[:, :1], np.arange(5000), 0 * true[:, :1]) is None
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_ctrl_c_stops_a_perceptron(monkeypatch):
+    def press(*_):
+        raise KeyboardInterrupt("pressed")
+
+    monkeypatch.setattr(MLPClassifier, "_backprop", press)
+    table, true = odd_table(3)
+    with pytest.raises(KeyboardInterrupt, match="pressed"):
+        list(side_by_side(lambda _: Perceptron.fit(THREE, table, true, np.arange(5000), true), [0], Room(1, 1)))
+
+
+def test_a_traits_scale_does_not_decide_the_ridges_penalty():
+    random = np.random.default_rng(0)
+    inputs = random.normal(size=(200, 60))
+    labels = np.column_stack([inputs.sum(1), random.normal(size=200)])
+    assert len({fit_ridge(inputs, labels * [1, scale], np.arange(200))[2] for scale in (1e-3, 1, 1e3)}) == 1
 
 
 def test_a_curve_recovers_a_bend_keeps_every_order_and_leaves_a_line_alone():

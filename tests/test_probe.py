@@ -12,7 +12,7 @@ from sklearn.linear_model import Ridge
 
 import readability_lightning as rl
 from readability_lightning.data.folds import inner_splits
-from readability_lightning.kinds.probe import heads
+from readability_lightning.kinds.probe import heads, training
 from readability_lightning.kinds.probe import vectors as probe
 from readability_lightning.learners.linear import fit_ridge
 from readability_lightning.nn import pretrained
@@ -136,7 +136,7 @@ def opening(recipe, tmp_path_factory):
 def test_the_opening_weighs_more_only_where_the_ratings_follow_it(opening, probed, recipe, tmp_path, monkeypatch):
     assert len(list(opening.path.glob("fold-*/opening.safetensors"))) == len(opening.models) + 1
     assert not list(probed().path.glob("fold-*/opening.safetensors"))
-    monkeypatch.setattr(heads, "clearly_better", lambda *_: False)
+    monkeypatch.setattr(training, "MOST_DOUBLED_BYTES", 0)
     even, new = rl.probe(recipe()[1], opening_rated(150, 0), out=tmp_path), opening_rated(100, 1)
     assert rl.evaluate(opening, new)["rmse"] < 0.85 * rl.evaluate(even, new)["rmse"]
 
@@ -151,6 +151,16 @@ def test_each_passage_is_a_weighted_mean_of_its_tokens_also_in_an_export(words, 
     expected = np.average(scorer.predict_tokens([text])[0][:, 0], weights=weights)
     for model in (scorer, rl.load(rl.export(opening, out=tmp_path))):
         assert model.values(model.read([text], {}))[0, 0] == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("place", [1, 10])
+def test_an_explanation_credits_no_sentence_for_holding_the_opening(place, opening):
+    sentences = [" ".join(words[:4]).capitalize() + "." for words in [tiny.EASY] * 20]
+    sentences[place] = " ".join(tiny.HARD[:4]).capitalize() + "."
+    (explanation,) = rl.load(opening).explain([" ".join(sentences)], weak="low")
+    hardest, *others = explanation.parts
+    assert explanation.quote(*hardest[:2]) == sentences[place]
+    assert max(abs(part.shade) for part in others) < 0.3 * hardest.shade
 
 
 @pytest.mark.parametrize(("int8", "most"), [(False, 1e-4), (True, 0.02)])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 KNOTS = np.linspace(0.005, 0.995, 41)
-"""As quantiles of the outputs."""
+"""As quantiles of the outputs for the rated rows."""
 LEAST_SLOPE = 0.25
 """So that the curve keeps the order of any two texts."""
 LEAST_ROWS = 300
@@ -23,7 +23,7 @@ class Curve(NamedTuple):
     @classmethod
     def fit(cls, unseen: np.ndarray, true: np.ndarray) -> "Curve | None":
         """From outputs (N, K) for rows that the model was not fitted on. None if straight lines are as good."""
-        knots = np.ascontiguousarray(np.quantile(unseen, KNOTS, axis=0).T)
+        knots = np.ascontiguousarray(np.nanquantile(np.where(np.isnan(true), np.nan, unseen), KNOTS, axis=0).T)
         shifts = np.array([_shifts(*own) for own in zip(knots, unseen.T, true.T, strict=True)])
         return cls(knots, shifts) if shifts.any() else None
 

@@ -97,7 +97,7 @@ def _fit_ridge(inputs: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> tu
         towards = directions.T @ (inputs[fit].T @ (labels[fit] - offset).astype(inputs.dtype))
         weights = directions @ (towards / (variances[:, None] + penalties[:, None, None]))
         unseen[:, check] = (inputs[check] - shift) @ weights.astype(inputs.dtype) + offset
-    best = int(np.argmin(((unseen - labels) ** 2).sum((1, 2))))
+    best = int(np.argmin(((unseen - labels) ** 2 / labels.var(0).clip(1e-12)).sum((1, 2))))
     weight = np.linalg.solve(whole + penalties[best] * np.eye(len(whole)), inputs.T @ labels.astype(inputs.dtype)).T
     return LinearHead(weight, level - weight @ mean), unseen[best] + level, float(penalties[best])
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from readability_lightning.core.targets import Target
+from readability_lightning.core.targets import Categorical, Target
 from readability_lightning.data.folds import inner_splits
 from readability_lightning.learners.weights import LEAST_WEIGHT, exact_weights
 
@@ -22,6 +22,8 @@ BATCHES = (128, 256, 256, 512, 1024, 4096)
 """The batch size of each epoch. Growing batches settle the weights, as a falling learning rate would."""
 LEAST_ROWS = 2000
 """With fewer training rows, it adds nothing to trees."""
+BLOCK = 10_000
+"""Rows that are predicted at once, which bounds the memory."""
 LEVELS = np.linspace(-3, 3, 25)
 """Each numeric feature is mapped onto a normal distribution, through its quantiles at these standard scores."""
 
@@ -41,7 +43,7 @@ class Perceptron(NamedTuple):
         cls, target: Target, table: pd.DataFrame, true: np.ndarray, groups: np.ndarray, trees: np.ndarray
     ) -> "Perceptron | None":
         """None if it would not help. `trees` (N, K) must hold unseen predictions for the first inner split's rows."""
-        if len(table) < LEAST_ROWS:
+        if len(table) < LEAST_ROWS or not isinstance(target, Categorical):
             return None
         quantiles = table.select_dtypes("number").quantile(special.ndtr(LEVELS)).fillna(0).to_numpy(float).T
         inputs, (fit, check) = _inputs(table, quantiles), inner_splits(groups)[0]
@@ -53,9 +55,12 @@ class Perceptron(NamedTuple):
 
     def mixed(self, target: Target, table: pd.DataFrame, trees: np.ndarray) -> np.ndarray:
         """(N, K) its predictions, mixed with the trees'."""
+        margins = [self._margins(table.iloc[start : start + BLOCK]) for start in range(0, len(table), BLOCK)]
+        return np.asarray(self.share * target.from_margin(np.vstack(margins)) + (1 - self.share) * trees)
+
+    def _margins(self, table: pd.DataFrame) -> np.ndarray:
         hidden = (_inputs(table, self.quantiles) @ self.hidden_weight + self.hidden_bias).clip(0)
-        own = target.from_margin((hidden @ self.weight + self.bias).astype(float))
-        return np.asarray(self.share * own + (1 - self.share) * trees)
+        return np.asarray(hidden @ self.weight + self.bias, dtype=float)
 
 
 def _train(target: Target, inputs: np.ndarray, true: np.ndarray, seed: int) -> "MLPClassifier":

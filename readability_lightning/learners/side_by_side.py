@@ -17,6 +17,7 @@ Fitted = TypeVar("Fitted")
 MOST_BYTES = 2.5e9
 """That the fits in progress may take together, unless there is only one."""
 MOST_THREADS = 4
+INTERRUPTED = "Training interrupted by user"
 
 
 class Room(NamedTuple):
@@ -37,7 +38,12 @@ def side_by_side(fit: Callable[[Item], Fitted], items: Sequence[Item], room: Roo
     with threadpool_limits(room.threads), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # threads would undo each other's own filters
         if (at_once := min(room.at_once, len(items))) <= 1:
-            yield from zip(items, map(fit, items), strict=True)
+            # scikit-learn's neural networks catch Ctrl-C, and only warn.
+            warnings.filterwarnings("error", INTERRUPTED)
+            try:
+                yield from zip(items, map(fit, items), strict=True)
+            except UserWarning as warning:
+                raise warning.__context__ or warning from None
             return
         with ThreadPool(at_once) as threads:  # an executor would wait for them after Ctrl-C
             yield from zip(items, threads.imap(fit, items), strict=True)

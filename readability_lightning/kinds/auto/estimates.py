@@ -118,8 +118,7 @@ class Estimates:
     def _probe(self, candidate: Candidate) -> float:
         survey, table, shape = self.survey, self.table, self.shape(candidate)
         width, sample = shape.layers * shape.width, min(table.rows, SAMPLE)
-        vectors = 1 if table.rows > table.documents else 2  # a whole text also has one that favours its opening
-        if 4 * vectors * table.rows * width > MOST_VECTOR_BYTES:
+        if 4 * table.rows * width > MOST_VECTOR_BYTES:
             return math.inf
         operations = self._reading(candidate.recipe, shape, table)
         encoding = operations / survey.rate

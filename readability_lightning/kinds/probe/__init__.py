@@ -96,15 +96,17 @@ class ProbeScorer(NeuralScorer):
     def _results(self, corpus: Corpus, folds: Sequence[Fold], detail: bool) -> Iterator[tuple[Fold, Result]]:
         examples, models = self.task.encode(corpus, self.spec), self._heads
         context = Context.of(self.task, corpus, self.spec)
-        if self._part_weights:
+        # An explanation leaves out each sentence in turn, which must not move another into the heavy opening.
+        part_weights = {} if "uncut" in corpus.units else self._part_weights
+        if part_weights:
             examples = list(map(in_parts, examples))
         with progress_bar("scoring", len(examples), "text", delay=3, leave=False) as bar:
             for result in self._backend.infer(self.network(folds[0]), examples, detail, bar):
-                values, sequences = (np.hsplit(joined, len(models)) for joined in (result.values, result.sequences))
+                values, sequences = (np.hsplit(every, len(models)) for every in (result.values, result.sequences))
                 for fold in folds:
                     own = result._replace(values=values[models.index(fold)], sequences=sequences[models.index(fold)])
-                    if self._part_weights:
-                        own = joined(own, self._part_weights.get(fold, EVEN))
+                    if part_weights:
+                        own = joined(own, part_weights.get(fold, EVEN))
                     if fold in self._second_levels:
                         own = second_level(self._second_levels[fold], context, own)
                     if fold in self._curves:

@@ -22,10 +22,11 @@ class FittedHead(NamedTuple):
 
 
 class Rows(NamedTuple):
-    """The N rows outside the hold-out. A head learns from the mask `fit`, and predicts the mask `check`."""
+    """Of the N rows outside the hold-out, a head learns from the mask `fit`, and predicts the mask `check`."""
 
     target: Target
     true: np.ndarray
+    """Of the rows `fit` only, as are the groups."""
     groups: np.ndarray
     fit: np.ndarray
     check: np.ndarray
@@ -34,21 +35,20 @@ class Rows(NamedTuple):
 def head_in_context(rows: Rows, inputs: np.ndarray, context: Context) -> FittedHead:
     """For spans and essays."""
     target, true, groups, fit, check = rows
-    head, second, penalty = fit_levels(target, inputs[fit], context.take(fit), true[fit], groups[fit])
+    head, second, penalty = fit_levels(target, inputs[fit], context.take(fit), true, groups)
     predicted = target.from_margin(context.take(check).margins(second, head.margins(inputs[check])))
     return FittedHead(head, penalty, {CONTEXT: second.arrays()}, predicted)
 
 
-def head_alone(rows: Rows, even: np.ndarray, opening_first: np.ndarray) -> FittedHead:
-    """For other texts. It reads the better of the two inputs (N, C)."""
+def head_alone(rows: Rows, choices: list[np.ndarray]) -> FittedHead:
+    """For other texts. `choices` are inputs (N, C): the plain means and, if there are any, those `OPENING_FIRST`."""
     target, true, groups, fit, check = rows
-    true, groups, inputs = true[fit], groups[fit], even
-    files: dict[str, dict[str, np.ndarray]] = {}
-    (head, unseen, penalty), rival = (fit_ridge(own[fit], true, groups) for own in (even, opening_first))
-    if clearly_better(rival[1], unseen, true, groups):
-        (head, unseen, penalty), inputs, files[OPENING] = rival, opening_first, {"weights": OPENING_FIRST}
+    heads, unseen, penalties = zip(*(fit_ridge(own[fit], true, groups) for own in choices), strict=True)
+    chosen = int(len(choices) > 1 and clearly_better(unseen[1], unseen[0], true, groups))
+    inputs, head, penalty = choices[chosen], heads[chosen], penalties[chosen]
+    files = {OPENING: {"weights": OPENING_FIRST}} if chosen else {}
     if isinstance(target, Categorical):
         head, penalty = fit_head(target, inputs[fit], true, groups)
-    elif curve := Curve.fit(unseen, true):
+    elif curve := Curve.fit(unseen[chosen], true):
         return FittedHead(head, penalty, files | {CURVE: curve._asdict()}, curve.of(head.margins(inputs[check])))
     return FittedHead(head, penalty, files, head.predict(target, inputs[check]))

@@ -28,6 +28,9 @@ from readability_lightning.training.fold import build_network
 from readability_lightning.training.trainer import bare_trainer
 from readability_lightning.visuals.progress import progress_bar
 
+MOST_DOUBLED_BYTES = 2e9
+"""Larger vectors get no second copy that favours each text's opening."""
+
 
 def train(recipe: Recipe, data: TrainingData, out: Run, int8: bool = False, deadline: float = math.inf) -> Run:
     recipe, saved = pin_backbone_and_epochs(recipe, out, data.document_count), out.path / ENCODER
@@ -51,7 +54,8 @@ def train(recipe: Recipe, data: TrainingData, out: Run, int8: bool = False, dead
             if not saved.exists():
                 save_network(encoder(), saved)
             context = Context.of(data.task, data.corpus.take(data.folds != HOLDOUT), encoder().spec)
-            weightings = [] if context.features.size else [EVEN, OPENING_FIRST]
+            size = 4 * len(context.features) * encoder().backbone.state_count * encoder().backbone.width
+            weightings = [] if context.features.size or size > MOST_DOUBLED_BYTES else [EVEN, OPENING_FIRST]
             vectors = encode_rows(work, recipe, data, encoder(), weightings, int8, deadline)
             _fit_heads(work, data, vectors, context, recipe.trainer.quiet)
     return out
@@ -64,9 +68,9 @@ def _fit_heads(work: Work, data: TrainingData, vectors: list[np.ndarray], contex
     heads: list[Fold] = [*work.pending, "all"]
 
     def fit_fold(fold: Fold) -> FittedHead:
-        masks = training_rows(folds, fold), validation_rows(folds, fold)
-        rows = Rows(data.target, data.true[used], data.split.groups[used], *masks)
-        return head_in_context(rows, inputs[0], context) if context.features.size else head_alone(rows, *inputs)
+        fit, check = training_rows(folds, fold), validation_rows(folds, fold)
+        rows = Rows(data.target, data.true[used][fit], data.split.groups[used][fit], fit, check)
+        return head_in_context(rows, inputs[0], context) if context.features.size else head_alone(rows, inputs)
 
     with progress_bar("fitting", len(heads), "head", disable=quiet) as bar:
         for fold, head in side_by_side(fit_fold, heads, Room.on(cores(), COPIES * inputs[0].nbytes)):
