@@ -153,14 +153,17 @@ def test_each_passage_is_a_weighted_mean_of_its_tokens_also_in_an_export(words, 
         assert model.values(model.read([text], {}))[0, 0] == pytest.approx(expected, abs=1e-4)
 
 
-@pytest.mark.parametrize("place", [1, 10])
-def test_an_explanation_credits_no_sentence_for_holding_the_opening(place, opening):
-    sentences = [" ".join(words[:4]).capitalize() + "." for words in [tiny.EASY] * 20]
-    sentences[place] = " ".join(tiny.HARD[:4]).capitalize() + "."
-    (explanation,) = rl.load(opening).explain([" ".join(sentences)], weak="low")
-    hardest, *others = explanation.parts
-    assert explanation.quote(*hardest[:2]) == sentences[place]
-    assert max(abs(part.shade) for part in others) < 0.3 * hardest.shade
+def test_an_explanation_credits_no_sentence_for_holding_the_opening(opening):
+    def effects(place):
+        sentences = [" ".join(tiny.EASY[:4]).capitalize() + "."] * 20
+        sentences[place] = " ".join(tiny.HARD[:4]).capitalize() + "."
+        (explanation,) = rl.load(opening).explain([" ".join(sentences)])
+        return [part.value for part in sorted(explanation.parts)]
+
+    # With the opening's weights, these ratios would be 1.5 and 2.5. The encoder itself also sees positions.
+    second, first_of_a_group = effects(1), effects(10)
+    assert abs(second[0] / second[1]) < 0.6
+    assert 0.6 < first_of_a_group[10] / second[1] < 1.6
 
 
 @pytest.mark.parametrize(("int8", "most"), [(False, 1e-4), (True, 0.02)])
