@@ -141,8 +141,8 @@ def test_auto_builds_a_chain_on_one_split_and_adds_to_it(backbone, cli, tmp_path
     result = rl.evaluate(run, table)
     assert (run.kind, result["rows"], result["ratings"]["found_and_right"] > 0.7) == ("chain", 8, True)
 
-    def stop(self, candidate, work, at_once=1, run=training._Search._run):
-        run(self, candidate, work, at_once)
+    def stop(self, candidate, work, shared=False, run=training._Search._run):
+        run(self, candidate, work, shared)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:

@@ -112,8 +112,9 @@ def test_a_stack_of_runs_with_unequal_folds_uses_every_row_and_exports(task, une
     assert rl.load(export).explain(new)
 
 
-def test_counts_teach_a_stack_what_its_parent_cannot_see(recipe, tmp_path):
-    """A probe averages over the tokens, so it is blind to the lengths of texts too alike to be essays."""
+def test_counts_teach_a_stack_what_its_parent_cannot_see(recipe, tmp_path, monkeypatch):
+    """A plain mean over the tokens says little of the lengths of texts too alike to be essays."""
+    monkeypatch.setattr("readability_lightning.kinds.probe.training.MOST_DOUBLED_BYTES", 0)  # no weighted mean
 
     def table(seed):
         random = np.random.default_rng(seed)
