@@ -17,7 +17,10 @@ from readability_lightning.kinds.auto import AutoDetails, jobs, long_texts, publ
 from readability_lightning.kinds.auto.estimates import Estimates
 from readability_lightning.kinds.auto.survey import Shape, Survey
 from readability_lightning.kinds.blend import BlendScorer
+from readability_lightning.kinds.network import NetworkScorer
+from readability_lightning.kinds.probe import ProbeScorer
 from readability_lightning.learners.weights import weights_with_gaps
+from readability_lightning.scoring.runtime import Runtime
 
 FEATURES = {"method": "features"}
 SETTINGS = {"data.folds": 3, "trainer.accelerator": "cpu", "trainer.enable_progress_bar": False}
@@ -93,6 +96,23 @@ def test_a_long_text_leans_on_its_rates(grown, tmp_path):
     np.testing.assert_allclose(counted, 1 - 3 / 4, atol=0.3)  # the table's rule, for one hard word in four
     exported = rl.load(rl.export(run, out=tmp_path / "export"))
     np.testing.assert_allclose(exported.predict(texts)["score"], scores, atol=1e-4)
+
+
+@pytest.mark.parametrize("probe", [True, False], ids=["probe", "fine-tuned"])
+def test_a_student_takes_over_the_rates_and_learns_the_blend_without_them(probe, grown, recipe, tmp_path, in_process):
+    teacher, words = grown[0], "cat paradigm dog sun " * 200
+    texts = [words[: round(times * teacher.manifest.profile.most_length)].strip() for times in (0.9, 1.5, 2.1)]
+    settings = {"probe": probe, "data.fold": "all", "trainer.max_steps": 1}
+    run = rl.distill(teacher, recipe()[1], pool=pd.DataFrame({"text": texts}), out=tmp_path / "run", overrides=settings)
+    blended = BlendScorer(teacher, rl.load(teacher).parents).predict(texts)["score"]
+    np.testing.assert_allclose(pd.read_csv(run.fold("all").soft_labels)["score"][-3:], blended, atol=1e-4)
+
+    alone = (ProbeScorer if probe else NetworkScorer)(run, Runtime("cpu", None, keep=True)).predict(texts)["score"]
+    counted = teacher.details(AutoDetails).long_texts.predict(run.target, texts)[:, 0]
+    expected = alone + np.array([0, 0.3, 0.6]) * (counted - alone)
+    assert np.abs(expected - alone).max() > 0.02
+    for model in (run, rl.export(run, out=tmp_path / "export")):
+        np.testing.assert_allclose(rl.load(model).predict(texts)["score"], expected, atol=2e-3)
 
 
 def test_ratings_that_rates_do_not_explain_keep_their_scores_on_long_texts(tmp_path, in_process):

@@ -66,6 +66,7 @@ def test_no_stage_beats_chance(task, pace, chain, tmp_path):
     runs["stack"] = rl.stack(runs["pseudo"], out=tmp_path / "stack")
     runs["fitted"] = rl.blend([runs["stack"], runs["cv"]], out=tmp_path / "fitted")
     runs["distill"] = rl.distill(runs["fitted"], config, pool=pool, out=tmp_path / "distill", overrides=settings)
+    runs["distill-probe"] = rl.distill(runs["fitted"], config, pool=pool, out=tmp_path / "p", overrides={"probe": True})
     excess = {name: above_chance(run) for name, run in runs.items()}
     assert max(excess.values()) < CHANCE, excess
 

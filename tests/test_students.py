@@ -79,11 +79,12 @@ def test_a_student_learns_from_the_pool_before_gold_and_resumes(probed, cli, tmp
 
 
 @pytest.mark.parametrize("task", tiny.TABLES)
-def test_the_whole_teacher_teaches_the_student_and_one_fold_its_twin(task, probed, recipe, tmp_path, in_process):
+@pytest.mark.parametrize("probe", [False, True], ids=["fine-tuned", "probe"])
+def test_the_whole_teacher_teaches_the_student_and_one_fold_its_twin(task, probe, probed, recipe, tmp_path, in_process):
     teacher, table, pool = probed(task), tiny.TABLES[task](), tiny.TABLES[task](21, seed=1)[1:]
     pool = pool.drop(columns="essay_id", errors="ignore")
     pool.to_csv(tmp_path / "pool.csv", index=False)
-    overrides = {"trainer.max_epochs": 5, "data.fold": 2}
+    overrides = {"trainer.max_epochs": 5, "data.fold": 2, "probe": probe}
     run = rl.distill(teacher, recipe(task)[1], pool=tmp_path / "pool.csv", out=tmp_path / "run", overrides=overrides)
 
     folds = teacher.folds["fold"]

@@ -1,13 +1,6 @@
-# For `distill`: a small network that learns a teacher's scores.
+# For `distill`: a probe of two layers that learns a teacher's scores.
 task: readability
-data:
-  batch_size: 8
+probe: true
 model:
-  backbone: sentence-transformers/all-MiniLM-L6-v2
-  frozen_layers: 0
-  layer_pooling: mean
-  anchor: false
-  lr: 1.5e-4
-  layer_decay: 0.9
-trainer:
-  max_epochs: 2
+  backbone: distilbert/distilroberta-base
+  layers: 2

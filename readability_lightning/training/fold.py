@@ -67,6 +67,12 @@ class SoftLabelled(NamedTuple):
     values: np.ndarray
     """(N, K)"""
 
+    @classmethod
+    def of(cls, texts: Corpus, values: np.ndarray) -> "SoftLabelled":
+        """Without the rows whose values are NaN."""
+        taught = ~np.isnan(values[:, 0])
+        return cls(texts.take(taught), values[taught])
+
 
 @dataclass(frozen=True)
 class FoldJob:

@@ -23,8 +23,10 @@ from readability_lightning.scoring.runtime import FLOAT32
 class DistillOptions(StudentOptions):
     USAGE: ClassVar[str] = "RUN --config CONFIG [--pool PATH] [--section.setting VALUE ...] --out RUN"
 
+    probe: bool = False
+    """The student is a probe: a linear head on the frozen backbone. It reads each text once, and is not fine-tuned."""
     int8: bool = False
-    """The teacher labels as an int8 export on the CPU, in about 60% of the time."""
+    """The teacher labels, and a probe encodes, in int8 on the CPU, in about 60% of the time."""
 
 
 def distill(
@@ -47,7 +49,7 @@ def distill(
         out: The run folder.
         pool: Unlabelled documents, beside the training texts.
         overrides: Settings by dotted name. `data.fold` chooses the twin's fold, and `all` leaves the twin out.
-        jobs: 2 trains the student and its twin side by side.
+        jobs: 2 fine-tunes the student and its twin side by side.
     """
     return command(Request.from_call("distill", config, overrides, run, pool=pool, out=out, jobs=jobs))
 
@@ -58,7 +60,17 @@ def command(request: Request) -> Run:
     pool = read_pool(teacher, data, options.pool, options.pool_data) if options.pool else None
     twin = recipe.data.fold if request.value("data.fold") else None
     stand_in = partial(_in_int8, teacher, recipe) if options.int8 else None
-    return train(recipe, data, teacher, pool, options.run, twin=twin, at_once=options.jobs, stand_in=stand_in)
+    return train(
+        recipe,
+        data,
+        teacher,
+        pool,
+        options.run,
+        probe=options.probe,
+        twin=twin,
+        at_once=options.jobs,
+        stand_in=stand_in,
+    )
 
 
 def _in_int8(teacher: Run, recipe: Recipe, out: Run, folds: list[Fold]) -> Run:

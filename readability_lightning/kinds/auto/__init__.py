@@ -4,18 +4,13 @@ Unlike any other run, its own files are replaced whenever a member finishes. The
 """
 
 import shlex
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
-from readability_lightning.core.corpus import Corpus
-from readability_lightning.data.folds import Fold
 from readability_lightning.kinds import load_parents
-from readability_lightning.kinds.auto.long_texts import RateModel
+from readability_lightning.kinds.auto.long_texts import RateModel, RateScorer
 from readability_lightning.kinds.blend import BlendDetails, BlendKind, BlendScorer
 from readability_lightning.runs.folder import Run
 from readability_lightning.scoring.runtime import Runtime
-from readability_lightning.scoring.scorer import Outputs
 
 
 @dataclass(frozen=True)
@@ -39,20 +34,8 @@ class AutoDetails(BlendDetails):
     long_texts: RateModel | None = None
 
 
-class AutoScorer(BlendScorer):
-    def by_fold(self, corpus: Corpus, folds: Sequence[Fold], with_tokens: bool = False) -> list[Outputs]:
-        """The whole model leans on a text's rates, the more so the longer it is than the training texts."""
-        outputs = super().by_fold(corpus, folds, with_tokens)
-        if "all" in folds and (rates := self._rates):
-            excess = (corpus.lengths() / self.profile.most_length - 1).clip(0, 1)
-            if (long := excess > 0).any():
-                values, counted = outputs[folds.index("all")].values, corpus.take(long).unit_texts()
-                values[long] += excess[long, None] * rates.shares * (rates.predict(self.target, counted) - values[long])
-        return outputs
-
-    @cached_property
-    def _rates(self) -> RateModel | None:
-        return self.run.details(AutoDetails).long_texts
+class AutoScorer(RateScorer, BlendScorer):
+    pass
 
 
 class AutoKind(BlendKind):

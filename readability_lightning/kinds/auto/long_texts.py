@@ -6,15 +6,18 @@ weights cannot allow for that, since they are fitted on the training texts.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.targets import Target
 from readability_lightning.data.counts import count_texts
-from readability_lightning.data.folds import HOLDOUT, inner_splits
+from readability_lightning.data.folds import HOLDOUT, Fold, inner_splits
 from readability_lightning.learners.linear import LinearHead, fit_head
 from readability_lightning.runs.training_data import TrainingData
+from readability_lightning.scoring.scorer import Outputs, Scorer
 
 MOST_SHARE = 0.6
 ENOUGH_SKILL = 2 / 3
@@ -41,6 +44,37 @@ class RateModel:
     def predict(self, target: Target, texts: Sequence[str]) -> np.ndarray:
         inputs = _standardised(_rates(texts, self.language), np.array(self.mean), np.array(self.deviation))
         return target.bounded(LinearHead(np.array(self.weight), np.array(self.bias)).predict(target, inputs))
+
+
+@dataclass(frozen=True)
+class RateDetails:
+    """The part of a run's details that holds its model of rates."""
+
+    long_texts: RateModel | None = None
+
+
+class RateScorer(Scorer):
+    """For a scorer whose run may have a model of rates. Name it before the other base class."""
+
+    @cached_property
+    def rates(self) -> RateModel | None:
+        return self.run.details(RateDetails).long_texts
+
+    def by_fold(self, corpus: Corpus, folds: Sequence[Fold], with_tokens: bool = False) -> list[Outputs]:
+        outputs = super().by_fold(corpus, folds, with_tokens)  # type: ignore[safe-super]
+        return [
+            own._replace(values=self.with_rates(corpus, own.values)) if fold == "all" else own
+            for fold, own in zip(folds, outputs, strict=True)
+        ]
+
+    def with_rates(self, corpus: Corpus, values: np.ndarray) -> np.ndarray:
+        """Move the values (N, K) towards those of the rates, the further the more a text exceeds the usual length."""
+        if rates := self.rates:
+            excess = (corpus.lengths() / self.profile.most_length - 1).clip(0, 1)
+            if (long := excess > 0).any():
+                values, counted = values.copy(), rates.predict(self.target, corpus.take(long).unit_texts())
+                values[long] += excess[long, None] * rates.shares * (counted - values[long])
+        return values
 
 
 class CheckedRates(NamedTuple):

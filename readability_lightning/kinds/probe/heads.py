@@ -22,11 +22,11 @@ class FittedHead(NamedTuple):
 
 
 class Rows(NamedTuple):
-    """Of the N rows outside the hold-out, a head learns from the mask `fit`, and predicts the mask `check`."""
+    """Of N rows, a head learns from the mask `fit`, and predicts the mask `check`."""
 
     target: Target
     true: np.ndarray
-    """Of the rows `fit` only, as are the groups."""
+    """(N, K)"""
     groups: np.ndarray
     fit: np.ndarray
     check: np.ndarray
@@ -35,7 +35,7 @@ class Rows(NamedTuple):
 def head_in_context(rows: Rows, inputs: np.ndarray, context: Context) -> FittedHead:
     """For spans and essays."""
     target, true, groups, fit, check = rows
-    head, second, penalty = fit_levels(target, inputs[fit], context.take(fit), true, groups)
+    head, second, penalty = fit_levels(target, inputs[fit], context.take(fit), true[fit], groups[fit])
     predicted = target.from_margin(context.take(check).margins(second, head.margins(inputs[check])))
     return FittedHead(head, penalty, {CONTEXT: second.arrays()}, predicted)
 
@@ -43,6 +43,7 @@ def head_in_context(rows: Rows, inputs: np.ndarray, context: Context) -> FittedH
 def head_alone(rows: Rows, choices: list[np.ndarray]) -> FittedHead:
     """For other texts. `choices` are inputs (N, C): the plain means and, if there are any, those `OPENING_FIRST`."""
     target, true, groups, fit, check = rows
+    true, groups = true[fit], groups[fit]
     heads, unseen, penalties = zip(*(fit_ridge(own[fit], true, groups) for own in choices), strict=True)
     chosen = int(len(choices) > 1 and clearly_better(unseen[1], unseen[0], true, groups))
     inputs, head, penalty = choices[chosen], heads[chosen], penalties[chosen]

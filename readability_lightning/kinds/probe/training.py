@@ -1,11 +1,12 @@
 """Training a probe: encode every text once, then fit a linear head for each fold, and one on all rows."""
 
 import math
-from functools import cache
-
-import numpy as np
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
 
 from readability_lightning.core.cores import cores
+from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.recipe import Recipe
 from readability_lightning.data.folds import HOLDOUT, Fold, training_rows, validation_rows
 from readability_lightning.kinds.probe import ENCODER, HEAD, ProbeDetails, ProbeKind
@@ -33,50 +34,67 @@ MOST_DOUBLED_BYTES = 2e9
 
 
 def train(recipe: Recipe, data: TrainingData, out: Run, int8: bool = False, deadline: float = math.inf) -> Run:
-    recipe, saved = pin_backbone_and_epochs(recipe, out, data.document_count), out.path / ENCODER
+    recipe = pin_backbone_and_epochs(recipe, out, data.document_count)
     stage = backbone_weights(recipe.model.backbone) | ({"int8": True} if int8 else {})
     details, parents = ProbeDetails(head_on_all_rows=True), data.start_of(recipe)
     plan = plan_folds(
         ProbeKind.name, out, recipe.to_config(), data, data.every_fold, parents=parents, stage=stage, details=details
     )
-
-    @cache
-    def encoder() -> Network:
-        if saved.exists():
-            return load_network(recipe.task, saved, FrozenEncoder)
-        return build_network(recipe, data, data.folds != HOLDOUT, FrozenEncoder).eval()
-
-    if not out.started:  # so that a mistake in the settings leaves no folder behind
-        bare_trainer(recipe.trainer)
-        encoder()
+    probe, used = Probe(recipe, data, out), data.folds != HOLDOUT
+    if not out.started:
+        probe.check()
     with building(plan) as work:
         if not out.finished:
-            if not saved.exists():
-                save_network(encoder(), saved)
-            context = Context.of(data.task, data.corpus.take(data.folds != HOLDOUT), encoder().spec)
-            size = 4 * len(context.features) * encoder().backbone.state_count * encoder().backbone.width
-            weightings = [] if context.features.size or size > MOST_DOUBLED_BYTES else [EVEN, OPENING_FIRST]
-            vectors = encode_rows(work, recipe, data, encoder(), weightings, int8, deadline)
-            _fit_heads(work, data, vectors, context, recipe.trainer.quiet)
+            folds, true, groups = data.folds[used], data.true[used], data.split.groups[used]
+            heads: list[Fold] = [*work.pending, "all"]
+            rows = {
+                k: Rows(data.target, true, groups, training_rows(folds, k), validation_rows(folds, k)) for k in heads
+            }
+            probe.fit(work, data.corpus.take(used), rows, int8, deadline)
     return out
 
 
-def _fit_heads(work: Work, data: TrainingData, vectors: list[np.ndarray], context: Context, quiet: bool) -> None:
-    """The components are learnt without any label, so all folds share them."""
-    used, components = data.folds != HOLDOUT, Components.learn(vectors[0])
-    inputs, folds = list(map(components.of, vectors)), data.folds[used]
-    heads: list[Fold] = [*work.pending, "all"]
+@dataclass(frozen=True)
+class Probe:
+    """A probe that is to be fitted in the folder `out`, on the table's labels or on a teacher's."""
 
-    def fit_fold(fold: Fold) -> FittedHead:
-        fit, check = training_rows(folds, fold), validation_rows(folds, fold)
-        rows = Rows(data.target, data.true[used][fit], data.split.groups[used][fit], fit, check)
-        return head_in_context(rows, inputs[0], context) if context.features.size else head_alone(rows, inputs)
+    recipe: Recipe
+    data: TrainingData
+    out: Run
 
-    with progress_bar("fitting", len(heads), "head", disable=quiet) as bar:
-        for fold, head in side_by_side(fit_fold, heads, Room.on(cores(), COPIES * inputs[0].nbytes)):
-            for name, arrays in (head.files | {HEAD: components.on_vectors(head.linear).arrays()}).items():
-                write_arrays(work.run.fold(fold).path / name, arrays)
-            if fold != "all":
-                ids = data.ids[used][validation_rows(folds, fold)]
-                work.finish_fold(fold, ids, head.predicted, penalty=head.penalty)
-            bar.update()
+    @cached_property
+    def encoder(self) -> Network:
+        if (saved := self.out.path / ENCODER).exists():
+            return load_network(self.recipe.task, saved, FrozenEncoder)
+        return build_network(self.recipe, self.data, self.data.folds != HOLDOUT, FrozenEncoder).eval()
+
+    def check(self) -> None:
+        """Call this before the run is started, so that a mistake in the settings leaves no folder behind."""
+        bare_trainer(self.recipe.trainer)
+        _ = self.encoder
+
+    def fit(
+        self, work: Work, corpus: Corpus, rows: Mapping[Fold, Rows], int8: bool, deadline: float = math.inf
+    ) -> None:
+        """Encode the corpus once, and fit and save each fold's head on its `rows` of it."""
+        encoder = self.encoder
+        if not (saved := self.out.path / ENCODER).exists():
+            save_network(encoder, saved)
+        context = Context.of(self.data.task, corpus, encoder.spec)
+        size = 4 * len(corpus) * encoder.backbone.state_count * encoder.backbone.width
+        weightings = [] if context.features.size or size > MOST_DOUBLED_BYTES else [EVEN, OPENING_FIRST]
+        vectors = encode_rows(work, self.recipe, corpus, encoder, weightings, int8, deadline)
+        components = Components.learn(vectors[0])  # without any label, so all folds share them
+        inputs, ids = list(map(components.of, vectors)), corpus.units["id"].to_numpy()
+
+        def fit_fold(fold: Fold) -> FittedHead:
+            own = rows[fold]
+            return head_in_context(own, inputs[0], context) if context.features.size else head_alone(own, inputs)
+
+        with progress_bar("fitting", len(rows), "head", disable=self.recipe.trainer.quiet) as bar:
+            for fold, head in side_by_side(fit_fold, list(rows), Room.on(cores(), COPIES * inputs[0].nbytes)):
+                for name, arrays in (head.files | {HEAD: components.on_vectors(head.linear).arrays()}).items():
+                    write_arrays(work.run.fold(fold).path / name, arrays)
+                if fold in work.run.models:
+                    work.finish_fold(fold, ids[rows[fold].check], head.predicted, penalty=head.penalty)
+                bar.update()

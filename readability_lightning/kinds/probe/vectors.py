@@ -10,16 +10,14 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from readability_lightning.core.corpus import Example, Result
+from readability_lightning.core.corpus import Corpus, Example, Result
 from readability_lightning.core.recipe import Recipe
-from readability_lightning.data.folds import HOLDOUT
 from readability_lightning.jobs.launch import OutOfTime
 from readability_lightning.kinds.probe.opening import in_parts, joined
 from readability_lightning.nn.device import Device, dtype_of
 from readability_lightning.nn.inference import infer
 from readability_lightning.nn.network import Network
 from readability_lightning.runs.building import Work
-from readability_lightning.runs.training_data import TrainingData
 from readability_lightning.training.trainer import bare_trainer
 from readability_lightning.visuals.progress import progress_bar
 
@@ -40,18 +38,18 @@ Encode = Callable[[list[Example], tqdm], Iterator[Result]]
 def encode_rows(
     work: Work,
     recipe: Recipe,
-    data: TrainingData,
+    corpus: Corpus,
     encoder: Network,
     weightings: Sequence[np.ndarray],
     int8: bool,
     deadline: float = math.inf,
 ) -> list[np.ndarray]:
-    """(N, D) for the rows outside the hold-out: one array for each weighting of a text's parts, or else the plain mean.
+    """(N, D): one array for each weighting of a text's parts, or else the plain mean.
 
     It stops as soon as its pace shows that it would miss the deadline.
     """
-    used, trainer = data.folds != HOLDOUT, bare_trainer(recipe.trainer)
-    examples = sorted(data.task.encode(data.corpus.take(used), encoder.spec), key=lambda e: -len(e.tokens))
+    trainer = bare_trainer(recipe.trainer)
+    examples = sorted(recipe.task.encode(corpus, encoder.spec), key=lambda e: -len(e.tokens))
     device, dtype = Device(trainer.strategy.root_device), dtype_of(trainer.precision)
 
     def in_torch(chunk: list[Example], bar: tqdm) -> Iterator[Result]:
@@ -61,7 +59,7 @@ def encode_rows(
     if int8:
         encode = _corrected(_weighted(_in_int8(encoder, examples, work.run.unfinished), weightings), encode, examples)
     count = max(1, len(weightings))
-    vectors = np.zeros((used.sum(), count * encoder.backbone.state_count * encoder.backbone.width), dtype=np.float32)
+    vectors = np.zeros((len(corpus), count * encoder.backbone.state_count * encoder.backbone.width), dtype=np.float32)
     left, timed_tokens, timed_seconds = sum(len(example.tokens) for example in examples), 0, 0.0
 
     def compute(chunk: list[Example], rows: np.ndarray) -> dict[str, np.ndarray]:

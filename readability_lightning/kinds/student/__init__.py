@@ -1,30 +1,73 @@
-"""The kinds `pseudo-label` and `distill`: students, which are networks that learn from another run, their teacher.
+"""The kinds `pseudo-label`, `distill` and `distill-probe`: students, which learn from another run, their teacher.
 
-A student learns *soft labels*: the teacher's predictions, used as if they were labels. It scores like any network.
+A student learns *soft labels*: the teacher's predictions, used as if they were labels. It scores like any network or
+probe. A distilled one also takes over its teacher's model for long texts, which short texts could not teach it.
 """
 
-from dataclasses import dataclass
+from __future__ import annotations
 
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from readability_lightning.core.corpus import Corpus
+from readability_lightning.data.folds import Fold
 from readability_lightning.data.pool import PoolCounts
-from readability_lightning.kinds.network import NetworkKind
+from readability_lightning.kinds.auto.long_texts import RateModel, RateScorer
+from readability_lightning.kinds.network import NetworkKind, NetworkScorer
+from readability_lightning.kinds.probe import ProbeKind, ProbeScorer
 from readability_lightning.runs.folder import Run
+from readability_lightning.scoring.runtime import Runtime
+from readability_lightning.scoring.scorer import Scorer
+
+if TYPE_CHECKING:
+    from readability_lightning.training.loops import Loop
+
+TWIN = "This is the score of a twin, taught by that fold's teacher alone. New texts go to the full student."
 
 
 @dataclass(frozen=True)
 class StudentDetails:
     pool: PoolCounts | None
+    long_texts: RateModel | None = None
 
 
 class PseudoLabelKind(NetworkKind):
     name = "pseudo-label"
 
 
+class DistilledNetworkScorer(RateScorer, NetworkScorer):
+    packages = ("regex",)
+
+
 class DistillKind(NetworkKind):
     name = "distill"
 
+    def load(self, run: Run, runtime: Runtime) -> DistilledNetworkScorer:
+        return DistilledNetworkScorer(run, runtime)
+
+    def predict_in_loop(self, scorer: Scorer, rows: Corpus, fold: Fold, loop: Loop) -> np.ndarray:
+        assert isinstance(scorer, RateScorer)
+        values = super().predict_in_loop(scorer, rows, fold, loop)
+        return scorer.with_rates(rows, values) if fold == "all" else values
+
     def score_caveats(self, run: Run) -> list[str]:
-        twin = "This is the score of a twin, taught by that fold's teacher alone. New texts go to the full student."
-        return [twin, *super().score_caveats(run)]
+        return [TWIN, *super().score_caveats(run)]
 
 
-KINDS = [PseudoLabelKind(), DistillKind()]
+class DistilledProbeScorer(RateScorer, ProbeScorer):
+    packages = (*ProbeScorer.packages, "regex")
+
+
+class DistillProbeKind(ProbeKind):
+    name = "distill-probe"
+
+    def load(self, run: Run, runtime: Runtime) -> DistilledProbeScorer:
+        return DistilledProbeScorer(run, runtime)
+
+    def score_caveats(self, run: Run) -> list[str]:
+        return [TWIN, *super().score_caveats(run)]
+
+
+KINDS = [PseudoLabelKind(), DistillKind(), DistillProbeKind()]

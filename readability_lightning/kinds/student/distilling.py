@@ -1,16 +1,19 @@
 """Distillation: one student learns a teacher's soft labels for the training texts and a pool."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.recipe import Recipe
-from readability_lightning.data.folds import Fold, training_rows
+from readability_lightning.data.folds import ALWAYS_TRAIN, HOLDOUT, Fold, training_rows, validation_rows
 from readability_lightning.data.pool import Pool
 from readability_lightning.jobs import launch
-from readability_lightning.kinds.student import DistillKind, StudentDetails
+from readability_lightning.kinds.auto.long_texts import RateDetails
+from readability_lightning.kinds.probe.heads import Rows
+from readability_lightning.kinds.probe.training import Probe
+from readability_lightning.kinds.student import DistillKind, DistillProbeKind, StudentDetails
 from readability_lightning.kinds.student.teaching import check_teaches, soft_labels
 from readability_lightning.runs.building import building
 from readability_lightning.runs.folder import Run
@@ -18,7 +21,7 @@ from readability_lightning.runs.lineage import backbone_weights
 from readability_lightning.runs.planning import plan_folds
 from readability_lightning.runs.training_data import TrainingData
 from readability_lightning.training.fitting import pin_backbone_and_epochs
-from readability_lightning.training.fold import FoldJob, check_trainable
+from readability_lightning.training.fold import FoldJob, SoftLabelled, check_trainable
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +33,7 @@ def train(
     pool: Pool | None,
     out: Run,
     *,
+    probe: bool = False,
     twin: Fold | None = None,
     at_once: int = 1,
     stand_in: Callable[[Run, list[Fold]], Run] | None = None,
@@ -42,9 +46,11 @@ def train(
         teacher: A finished run.
         pool: More documents to learn from.
         out: The folder to write or continue.
+        probe: Fit linear heads on the recipe's backbone, frozen, in place of fine-tuning it.
         twin: The twin's fold; by default the teacher's first. `all` trains no twin.
         at_once: 2 trains the two side by side.
-        stand_in: Writes a faster export of the teacher into a folder, for these folds. That then labels in its place.
+        stand_in: Writes an int8 export of the teacher into a folder, for these folds. That then labels in its place,
+            and a probe encodes in int8.
     """
     check_teaches(teacher, twin)
     launch.check_launch(at_once)
@@ -55,25 +61,46 @@ def train(
     texts = Corpus.joined([data.corpus, pool.corpus]) if pool else data.corpus
     recipe = pin_backbone_and_epochs(recipe, out, len(texts.documents()) if pool else data.document_count)
     plan = plan_folds(
-        DistillKind.name,
+        DistillProbeKind.name if probe else DistillKind.name,
         out,
         recipe.to_config(),
         data,
         models,
         parents=[teacher],
         stage={"pool_hash": pool.corpus.fingerprint() if pool else None} | backbone_weights(recipe.model.backbone),
-        details=StudentDetails(pool.counts if pool else None),
+        details=StudentDetails(pool.counts if pool else None, teacher.details(RateDetails).long_texts),
         against={"teacher": teacher},
     )
+    frozen = Probe(recipe, data, out) if probe else None
     if not out.started:
-        check_trainable(recipe, data)
+        if frozen:
+            frozen.check()
+        else:
+            check_trainable(recipe, data)
     with building(plan) as work:
-        from_pool = np.ones(len(texts) - len(data.folds), dtype=bool)
-        rows = {fold: np.concatenate([training_rows(data.folds, fold), from_pool]) for fold in work.pending}
-        labeller = stand_in(Run(out.unfinished / "teacher"), models) if stand_in and work.pending else teacher
-        jobs = {
-            f"Fold {fold}": FoldJob(recipe, data, fold, out.fold(fold), labelled)
-            for fold, labelled in soft_labels(work, recipe, labeller, texts, rows).items()
-        }
-        launch.launch(jobs, out.unfinished, at_once)
+        if not work.pending:
+            return out
+        folds = np.pad(data.folds, (0, len(texts) - len(data.folds)), constant_values=ALWAYS_TRAIN)
+        labeller = stand_in(Run(out.unfinished / "teacher"), models) if stand_in else teacher
+        labels = soft_labels(work, recipe, labeller, texts, {k: training_rows(folds, k) for k in work.pending})
+        if frozen:
+            frozen.fit(work, texts.take(folds != HOLDOUT), _rows_of_heads(data, texts, folds, labels), bool(stand_in))
+        else:
+            jobs = {
+                f"Fold {fold}": FoldJob(recipe, data, fold, out.fold(fold), SoftLabelled.of(texts, values))
+                for fold, values in labels.items()
+            }
+            launch.launch(jobs, out.unfinished, at_once)
     return out
+
+
+def _rows_of_heads(
+    data: TrainingData, texts: Corpus, folds: np.ndarray, labels: Mapping[Fold, np.ndarray]
+) -> dict[Fold, Rows]:
+    """Of the rows of `texts` outside the hold-out. Each of the pool's documents is a group of its own."""
+    used, groups = folds != HOLDOUT, data.split.groups
+    groups = np.append(groups, groups.max() + 1 + texts.units["document"].to_numpy()[len(groups) :])[used]
+    return {
+        fold: Rows(data.target, values[used], groups, ~np.isnan(values[used, 0]), validation_rows(folds[used], fold))
+        for fold, values in labels.items()
+    }

@@ -17,7 +17,7 @@ from readability_lightning.runs.lineage import backbone_weights
 from readability_lightning.runs.planning import plan_folds
 from readability_lightning.runs.training_data import TrainingData
 from readability_lightning.training.fitting import pin_backbone_and_epochs
-from readability_lightning.training.fold import FoldJob, check_trainable
+from readability_lightning.training.fold import FoldJob, SoftLabelled, check_trainable
 
 log = logging.getLogger(__name__)
 
@@ -97,8 +97,8 @@ def _train_round(
     first = {fold: FoldFolder(run.path / f"fold-{fold}-pool") for fold in run.models}
     rows = {fold: pool.corpus.usable for fold in pending if not first[fold].finished}
     on_soft_labels = {
-        f"Fold {fold}": FoldJob(on_pool, data, fold, first[fold], labelled, validates=False)
-        for fold, labelled in soft_labels(work, recipe, teacher, pool.corpus, rows).items()
+        f"Fold {fold}": FoldJob(on_pool, data, fold, first[fold], SoftLabelled.of(pool.corpus, values), validates=False)
+        for fold, values in soft_labels(work, recipe, teacher, pool.corpus, rows).items()
     }
     launch.launch(on_soft_labels, run.unfinished, at_once)
     on_true_labels = {

@@ -16,13 +16,13 @@ from readability_lightning.data.folds import Fold
 from readability_lightning.data.pool import Pool, clean_pool
 from readability_lightning.data.tables import Source
 from readability_lightning.kinds import load
+from readability_lightning.kinds.auto.long_texts import RateDetails, RateScorer
 from readability_lightning.runs.atomic import write_values
 from readability_lightning.runs.building import Work
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.stored import read_rows
 from readability_lightning.runs.training_data import TrainingData
 from readability_lightning.scoring.inputs import read_like
-from readability_lightning.training.fold import SoftLabelled
 from readability_lightning.training.trainer import bare_trainer
 from readability_lightning.visuals.progress import progress_bar
 
@@ -46,8 +46,8 @@ def read_pool(teacher: Run, data: TrainingData, source: Source, given: dict[str,
 
 def soft_labels(
     work: Work, recipe: Recipe, teacher: Run, texts: Corpus, rows: Mapping[Fold, np.ndarray]
-) -> dict[Fold, SoftLabelled]:
-    """For each fold, the mask `rows` of `texts`, labelled by the teacher's model of that fold.
+) -> dict[Fold, np.ndarray]:
+    """For each fold, (N, K): the labels that the teacher's model of that fold gives the mask `rows` of `texts`, or NaN.
 
     The labels are saved in the fold's folder, so that a resumed student goes on with the same.
     """
@@ -56,12 +56,7 @@ def soft_labels(
         for fold, values in _label(work, recipe, teacher, texts, folds, np.any(list(rows.values()), axis=0)).items():
             values[~rows[fold]] = np.nan
             write_values(files[fold], texts.units["id"].to_numpy(), values, teacher.target.columns)
-    labelled = {}
-    for fold, file in files.items():
-        values = read_rows(file).iloc[:, 1:].to_numpy(float)
-        taught = ~np.isnan(values[:, 0])
-        labelled[fold] = SoftLabelled(texts.take(taught), values[taught])
-    return labelled
+    return {fold: read_rows(file).iloc[:, 1:].to_numpy(float) for fold, file in files.items()}
 
 
 def _label(
@@ -73,6 +68,8 @@ def _label(
     # A student's fp16 is not passed on, since a teacher that trained without it may overflow.
     precision = "bf16-mixed" if trainer.precision == "bf16-mixed" else None
     scorer = load(teacher) if teacher.exported else load(teacher, str(device), precision)
+    if isinstance(scorer, RateScorer) and work.run.details(RateDetails).long_texts:
+        scorer.rates = None  # the student applies them itself, and would otherwise count them twice
     size = CPU_CHUNK if device.type == "cpu" else ACCELERATOR_CHUNK
     documents = [rows for rows in texts.documents().values() if wanted[rows[0]]]
     labels = {fold: np.full((len(texts), len(scorer.target.columns)), np.nan) for fold in folds}
