@@ -67,11 +67,12 @@ def _train(target: Target, inputs: np.ndarray, true: np.ndarray, seed: int) -> "
     from sklearn.neural_network import MLPClassifier
 
     rows, labels, weights = target.cases(true)
+    inputs, weights = inputs[rows], weights.astype(np.float32)
     random = np.random.RandomState(seed)  # given as a number, the seed would shuffle every epoch alike
     network = MLPClassifier(HIDDEN, alpha=PENALTY, learning_rate_init=RATE, random_state=random)
     for batch in BATCHES:
         network.set_params(batch_size=min(batch, len(rows)))
-        network.partial_fit(inputs[rows], labels, weights.astype(np.float32), np.arange(true.shape[1]))
+        network.partial_fit(inputs, labels, weights, np.arange(true.shape[1]))
     return network
 
 
