@@ -24,12 +24,11 @@ RECIPES = [
     for task in ("readability", "discourse", "segmentation")
     for size in ("demo", "cpu", "base", "large")
 ]
-RECIPES.append("readability/student")
 OVERLAYS = [f"overlays/{name}" for name in ("awp", "bf16", "fp16", "ddp")]
 
 
 def test_the_wheel_carries_the_configs_and_samples(tmp_path):
-    assert set(shipped_configs()) == {*RECIPES, *OVERLAYS}
+    assert set(shipped_configs()) == {*RECIPES, *OVERLAYS, "readability/student"}
     (wheel,) = WheelBuilder(str(Path(__file__).parents[1])).build(directory=str(tmp_path), versions=["standard"])
     with zipfile.ZipFile(wheel) as archive:
         names = {name.removeprefix("readability_lightning/") for name in archive.namelist()}

@@ -56,6 +56,7 @@ def test_make_best_distils_the_blend(backbone, cli, tmp_path, in_process):
     cli(*args[: args.index("distill")], "--candidates", listed)
     cli(*args[args.index("distill") :])
     blend, student = (rl.Run.open(tmp_path / "out" / name) for name in ("auto", "student"))
+    assert student.kind == "distill-probe"
     assert student.metrics["against"][0]["rmse"] == pytest.approx(blend.metrics["folds"][0]["rmse"])
     assert len(pd.read_csv(student.fold("all").soft_labels)) == len(blend.folds) + len(pd.read_csv(pool))
 

@@ -45,8 +45,9 @@ def test_runs_on_a_rubric_blend_stack_teach_and_explain(on_rubric, recipe, tmp_p
     assert_learnt(blend := rl.blend(parents, out=tmp_path / "blend"), new)
     assert_learnt(rl.stack(parents, out=tmp_path / "stack"), new)
     settings = {"data.fold": "all", "trainer.max_epochs": 4, "model.window": 64}
-    student = rl.distill(blend, recipe()[1], out=tmp_path / "student", overrides=settings)
-    assert rl.evaluate(student, new)["qwk"] > 0.6
+    for probe in (False, True):
+        student = rl.distill(blend, recipe()[1], out=tmp_path / str(probe), overrides=settings | {"probe": probe})
+        assert rl.evaluate(student, new)["qwk"] > 0.6
     assert rl.compare(parents)["runs"][0]["rmse"] == pytest.approx(min(run.metrics["rmse"] for run in parents))
     text = " ".join([" ".join(tiny.EASY[:6]) + "."] * 3 + [hard := " ".join((tiny.HARD * 6)[:6]).capitalize() + "."])
     (found,) = rl.load(blend).explain([text.replace(". " + tiny.EASY[0], ". " + tiny.EASY[0].capitalize())])

@@ -166,8 +166,9 @@ def test_no_label_of_a_fold_reaches_its_model(counted, recipe, tmp_path):
     assert before.equals(after)
 
 
-def test_a_student_learns_the_tags_from_raw_essays(counted, recipe, tmp_path, in_process):
-    settings = {"trainer.max_epochs": 6}
+@pytest.mark.parametrize("probe", [False, True], ids=["fine-tuned", "probe"])
+def test_a_student_learns_the_tags_from_raw_essays(probe, counted, recipe, tmp_path, in_process):
+    settings = {"trainer.max_epochs": 6, "probe": probe}
     student = rl.distill(counted, recipe("segmentation")[1], pool=RAW, out=tmp_path / "run", overrides=settings)
     assert rl.evaluate(student, tiny.marked_essays(12, seed=2))["f1"] > 0.6
 

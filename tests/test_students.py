@@ -14,7 +14,9 @@ import readability_lightning as rl
 from readability_lightning.config.students import inherited_config
 from readability_lightning.jobs import launch
 from readability_lightning.kinds.student import teaching
+from readability_lightning.runs.building import Work
 from readability_lightning.runs.folder import read_rows
+from readability_lightning.scoring.scorer import Scorer
 from readability_lightning.tasks import get_task
 
 
@@ -110,8 +112,42 @@ def test_a_teacher_labels_in_bf16_if_its_student_trains_in_it(task, probed, reci
     assert np.nanmax(np.abs(rounded - exact)) < 0.02
 
 
-def test_a_teacher_can_label_in_int8(probed, recipe, tmp_path, in_process):
-    run = rl.distill(probed(), recipe()[1], out=tmp_path / "run", overrides={"int8": True, "trainer.max_steps": 1})
+def test_a_probe_learns_its_teachers_scores_and_not_the_labels(probed, recipe, tmp_path, monkeypatch):
+    """This teacher has the labels backwards on the pool, which outnumbers the table."""
+    values, pool = Scorer.values_by_fold, tiny.rated_texts(300, seed=1)[1:].drop(columns="id")
+
+    def backwards(self, rows, folds):
+        return values(self, rows, folds) * np.where(rows.units.index >= len(probed().folds), -1, 1)[:, None]
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Scorer, "values_by_fold", backwards)
+        run = rl.distill(probed(), recipe()[1], pool=pool, out=tmp_path / "run", overrides={"probe": True})
+    new = tiny.rated_texts(seed=2)
+    assert rl.load(run).predict(new)["score"].corr(new["target"]) < -0.7
+
+
+def test_a_stopped_probe_goes_on_and_its_config_repeats_it(probed, recipe, tmp_path, in_process, monkeypatch):
+    finish, settings = Work.finish_fold, {"probe": True, "model.layers": 1}
+
+    def stop_after_the_twin(work, *args, **record):
+        finish(work, *args, **record)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Work, "finish_fold", stop_after_the_twin)
+        rl.distill(probed(), recipe()[1], out=tmp_path / "run", overrides=settings)
+    run = rl.distill(probed(), recipe()[1], out=tmp_path / "run", overrides=settings)
+    again = rl.distill(probed(), run.config_file, out=tmp_path / "again")
+    new = tiny.rated_texts(9, seed=1)[1:]
+    assert again.kind == "distill-probe"
+    np.testing.assert_allclose(*(rl.load(own).predict(new)["score"] for own in (run, again)), atol=1e-4)
+    assert rl.pseudo_label(run, pool=new, out=tmp_path / "pseudo").config["model"]["layers"] == 1
+
+
+@pytest.mark.parametrize("probe", [False, True], ids=["fine-tuned", "probe"])
+def test_a_teacher_can_label_in_int8(probe, probed, recipe, tmp_path, in_process):
+    overrides = {"int8": True, "probe": probe, "trainer.max_steps": 1}
+    run = rl.distill(probed(), recipe()[1], out=tmp_path / "run", overrides=overrides)
     for fold in (0, "all"):
         assert 1e-5 < np.nanmax(np.abs(soft_labels(run, fold) - labels_of(probed(), tiny.rated_texts(), fold))) < 0.15
     assert not run.unfinished.exists()

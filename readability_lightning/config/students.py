@@ -74,6 +74,7 @@ def inherited_config(run: Run) -> dict[str, Any]:
         log.warning(
             "These --trainer settings of %s are not taken over; repeat any you want: %s.", run.path, some(dropped)
         )
+    config.pop("probe", None)  # only `distill` has this option
     return config | {"trainer": trainer, "model": config["model"] | {"start_from": None}}
 
 

@@ -63,7 +63,7 @@ def train(
     plan = plan_folds(
         DistillProbeKind.name if probe else DistillKind.name,
         out,
-        recipe.to_config(),
+        recipe.to_config() | ({"probe": True} if probe else {}),
         data,
         models,
         parents=[teacher],
