@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, ClassVar, TypeVar
 
 import numpy as np
 
@@ -45,7 +45,7 @@ class ProbeDetails:
 class ProbeScorer(NeuralScorer):
     """The heads of all folds are joined into one layer on the encoder, so that each text is read only once."""
 
-    packages = ("safetensors",)
+    packages: ClassVar[tuple[str, ...]] = ("safetensors",)
 
     def __init__(self, run: Run, runtime: Runtime) -> None:
         super().__init__(run, runtime)
