@@ -8,10 +8,12 @@ import tiny
 from kaggle_f1 import as_submission, f1_by_class
 from pages import open_page, tables
 from processes import command
+from scipy.special import softmax
 
 import readability_lightning as rl
 from readability_lightning.data import tables as reading
 from readability_lightning.data.tables import read_table
+from readability_lightning.learners.sequence import Clauses, SequenceHead
 from readability_lightning.tasks import get_task
 
 NEW = tiny.marked_essays(12, seed=1)
@@ -171,6 +173,14 @@ def test_a_student_learns_the_tags_from_raw_essays(probe, counted, recipe, tmp_p
     settings = {"trainer.max_epochs": 6, "probe": probe}
     student = rl.distill(counted, recipe("segmentation")[1], pool=RAW, out=tmp_path / "run", overrides=settings)
     assert rl.evaluate(student, tiny.marked_essays(12, seed=2))["f1"] > 0.6
+
+
+def test_a_probes_second_level_keeps_the_doubt_of_soft_labels():
+    classes = np.random.default_rng(0).integers(3, size=3000)
+    clauses = Clauses(np.eye(3)[classes], np.zeros((3000, 1)), np.tile([3, 1, 1, 1, 1], 600))
+    soft = 0.2 + 0.4 * np.eye(3)[classes]
+    margins = SequenceHead.fit(clauses, soft, np.arange(3000) // 5).margins(clauses)
+    assert np.abs(softmax(margins, axis=1) - soft).mean() < 0.06
 
 
 def test_scoring_a_table_of_spans_reads_only_its_essays_and_numbers_them_across_chunks(counted, tmp_path, monkeypatch):

@@ -151,6 +151,9 @@ def test_a_teacher_can_label_in_int8(probe, probed, recipe, tmp_path, in_process
     for fold in (0, "all"):
         assert 1e-5 < np.nanmax(np.abs(soft_labels(run, fold) - labels_of(probed(), tiny.rated_texts(), fold))) < 0.15
     assert not run.unfinished.exists()
+    if probe:  # or a resumed one could mix vectors in int8 and float32
+        with pytest.raises(rl.UserError, match="int8: was True"):
+            rl.distill(probed(), recipe()[1], out=run, overrides=overrides | {"int8": False})
 
 
 def test_a_large_pool_is_not_repeated_as_often_as_a_small_table(probed, tmp_path, in_process):
@@ -193,6 +196,11 @@ def test_a_student_trains_under_ddp(probed, tmp_path, monkeypatch):
     )
     assert run.oof["id"].tolist() == probed().oof.query("fold == 0")["id"].tolist()
     assert run.metrics["rmse"] < 0.5
+
+
+def test_another_command_says_whose_config_the_students_is(cli, tmp_path):
+    args = ["--config=readability/student", "--data.path=sample:readability/train.csv", "--out", tmp_path / "run"]
+    assert "only `distill` takes" in cli("probe", *args, status=2).err
 
 
 def test_a_teachers_class_paths_are_not_taken_over(tmp_path):

@@ -120,6 +120,11 @@ class Request:
             raise UserError(f"Choose a recipe with --config: one of {some(shipped_configs(), 20)}, or your own file.")
         configs = [find_config(config) if isinstance(config, str) else _as_json(config) for config in self.configs]
         args = [*(f"--config={config}" for config in configs), *self.overrides]
+        for name in (config for config in self.configs if isinstance(config, str) and not hasattr(options, "probe")):
+            require(
+                "probe" not in read_config(find_config(name)),
+                f"The config {name} sets `probe`, which only `distill` takes. Choose another, or remove that line.",
+            )
         grammar = Grammar(self.command, task, options, self.wants_help)
         if not options.NEEDS_TORCH:
             return parse_without_torch(grammar, args)

@@ -110,10 +110,12 @@ class _Network(NamedTuple):
             fit, check = np.append(fit, check[half]), check[~half]
         mean, deviation = inputs.mean(0), inputs.std(0).clip(0.03)
         fit = np.tile(fit, math.ceil(STEPS_A_ROUND * BATCH / len(fit)))
-        scaled, labels, classes = (inputs[fit] - mean) / deviation, true[fit].argmax(1), np.arange(true.shape[1])
+        scaled, shares, classes = (inputs[fit] - mean) / deviation, true[fit].cumsum(1), np.arange(true.shape[1])
         network = MLPClassifier(HIDDEN, alpha=0.03, batch_size=BATCH, learning_rate_init=2e-3, random_state=0)
-        best, least, setbacks = None, math.inf, 0
+        best, least, setbacks, random = None, math.inf, 0, np.random.default_rng(0)
         for _ in range(MOST_ROUNDS):
+            # scikit-learn takes one class a row, so each round draws one from a soft label.
+            labels = (shares > random.random((len(fit), 1))).argmax(1)
             network.partial_fit(scaled, labels, classes=classes)
             (hidden, weight), (shift, bias) = network.coefs_, network.intercepts_
             hidden = hidden / deviation[:, None]

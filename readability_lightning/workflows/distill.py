@@ -49,6 +49,7 @@ def distill(
         out: The run folder.
         pool: Unlabelled documents, beside the training texts.
         overrides: Settings by dotted name. `data.fold` chooses the twin's fold, and `all` leaves the twin out.
+            `probe` and `int8` are as on the command line.
         jobs: 2 fine-tunes the student and its twin side by side.
     """
     return command(Request.from_call("distill", config, overrides, run, pool=pool, out=out, jobs=jobs))

@@ -60,6 +60,8 @@ def train(
     models: list[Fold] = list(dict.fromkeys([*twins, "all"]))
     texts = Corpus.joined([data.corpus, pool.corpus]) if pool else data.corpus
     recipe = pin_backbone_and_epochs(recipe, out, len(texts.documents()) if pool else data.document_count)
+    int8, rates = probe and bool(stand_in), (out if out.started else teacher).details(RateDetails).long_texts
+    stage = {"pool_hash": pool.corpus.fingerprint() if pool else None} | backbone_weights(recipe.model.backbone)
     plan = plan_folds(
         DistillProbeKind.name if probe else DistillKind.name,
         out,
@@ -67,14 +69,14 @@ def train(
         data,
         models,
         parents=[teacher],
-        stage={"pool_hash": pool.corpus.fingerprint() if pool else None} | backbone_weights(recipe.model.backbone),
-        details=StudentDetails(pool.counts if pool else None, teacher.details(RateDetails).long_texts),
+        stage=stage | ({"int8": True} if int8 else {}),
+        details=StudentDetails(pool.counts if pool else None, rates),
         against={"teacher": teacher},
     )
-    frozen = Probe(recipe, data, out) if probe else None
+    as_probe = Probe(recipe, data, out)
     if not out.started:
-        if frozen:
-            frozen.check()
+        if probe:
+            as_probe.check()
         else:
             check_trainable(recipe, data)
     with building(plan) as work:
@@ -82,9 +84,11 @@ def train(
             return out
         folds = np.pad(data.folds, (0, len(texts) - len(data.folds)), constant_values=ALWAYS_TRAIN)
         labeller = stand_in(Run(out.unfinished / "teacher"), models) if stand_in else teacher
-        labels = soft_labels(work, recipe, labeller, texts, {k: training_rows(folds, k) for k in work.pending})
-        if frozen:
-            frozen.fit(work, texts.take(folds != HOLDOUT), _rows_of_heads(data, texts, folds, labels), bool(stand_in))
+        rows = {fold: training_rows(folds, fold) for fold in work.pending}
+        # A student that applies the rates itself would otherwise count them twice.
+        labels = soft_labels(work, recipe, labeller, texts, rows, without_rates=bool(rates))
+        if probe:
+            as_probe.fit(work, texts.take(folds != HOLDOUT), _rows_of_heads(data, texts, folds, labels), int8)
         else:
             jobs = {
                 f"Fold {fold}": FoldJob(recipe, data, fold, out.fold(fold), SoftLabelled.of(texts, values))
