@@ -3,5 +3,5 @@
 from readability_lightning.config.request import Options, Request
 
 
-def parsed(*args):
-    return Request.from_command_line("fit", [*map(str, args), "--out=unused"]).parse(Options)[0]
+def parsed(*args, options=Options):
+    return Request.from_command_line("fit", [*map(str, args), "--out=unused"]).parse(options)[0]

@@ -14,6 +14,7 @@ from readability_lightning.config.request import Options, Request
 from readability_lightning.core.recipe import Recipe
 from readability_lightning.kinds.network.training import train
 from readability_lightning.runs.training_data import TrainingData
+from readability_lightning.workflows.distill import DistillOptions
 
 
 @pytest.mark.parametrize("name", [name for name in shipped_configs() if not name.startswith("overlays")])
@@ -23,7 +24,7 @@ def test_a_recipe_survives_its_config_file(name):
         "--trainer.callbacks+=EarlyStopping",
         "--trainer.callbacks.monitor=x",
     ]
-    recipe = parsed("--config", name, *extra)
+    recipe = parsed("--config", name, *extra, options=DistillOptions if name.endswith("student") else Options)
     written = yaml.safe_load(yaml.safe_dump(recipe.to_config()))
     assert written == recipe.to_config()
     assert Recipe.from_config(recipe.task, written) == recipe
