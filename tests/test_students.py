@@ -198,9 +198,9 @@ def test_a_student_trains_under_ddp(probed, tmp_path, monkeypatch):
     assert run.metrics["rmse"] < 0.5
 
 
-def test_another_command_says_whose_config_the_students_is(cli, tmp_path):
+def test_a_command_names_the_config_with_an_option_that_it_lacks(cli, tmp_path):
     args = ["--config=readability/student", "--data.path=sample:readability/train.csv", "--out", tmp_path / "run"]
-    assert "only `distill` takes" in cli("probe", *args, status=2).err
+    assert "readability/student sets 'probe', which `cv` does not take" in cli("cv", *args, status=2).err
 
 
 def test_a_teachers_class_paths_are_not_taken_over(tmp_path):

@@ -3,8 +3,10 @@
 import argparse
 import json
 import os
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any, ClassVar, TypeVar
 
 from readability_lightning.config.files import find_config, read_config, shipped_configs
@@ -105,10 +107,13 @@ class Request:
         """The same overrides for another task, without the configs."""
         return replace(self, configs=[{"task": name}], overrides=_take(self.overrides, "--task")[1])
 
+    @cached_property
+    def _contents(self) -> list[Mapping[str, object]]:
+        return [read_config(find_config(config)) if isinstance(config, str) else config for config in self.configs]
+
     def task(self) -> Task | None:
         """The task that the configs or `--task` name, if they name one."""
-        contents = [read_config(find_config(config)) if isinstance(config, str) else config for config in self.configs]
-        named = [str(content["task"]) for content in contents if content.get("task")]
+        named = [str(content["task"]) for content in self._contents if content.get("task")]
         named += filter(None, _take(self.overrides, "--task")[0])
         require(len(set(named)) < 2, f"The configs are for different tasks: {some(named)}. Use those of one.")
         return get_task(named[0]) if named else None
@@ -120,11 +125,14 @@ class Request:
             raise UserError(f"Choose a recipe with --config: one of {some(shipped_configs(), 20)}, or your own file.")
         configs = [find_config(config) if isinstance(config, str) else _as_json(config) for config in self.configs]
         args = [*(f"--config={config}" for config in configs), *self.overrides]
-        for name in (config for config in self.configs if isinstance(config, str) and not hasattr(options, "probe")):
-            require(
-                "probe" not in read_config(find_config(name)),
-                f"The config {name} sets `probe`, which only `distill` takes. Choose another, or remove that line.",
-            )
+        known = {field.name for field in (*fields(Recipe), *fields(options))}
+        for name, content in zip(self.configs, self._contents, strict=True):
+            # The parser would refuse these too, but without naming the file. It takes `a.b` and `a+` for `a`.
+            if unknown := [key for key in content if re.split("[.+]", str(key))[0] not in known]:
+                raise UserError(
+                    f"The config {name} sets {some(unknown)}, which `{self.command}` does not take. "
+                    "Choose another config, or correct it.\nSee the settings with --help."
+                )
         grammar = Grammar(self.command, task, options, self.wants_help)
         if not options.NEEDS_TORCH:
             return parse_without_torch(grammar, args)

@@ -1,7 +1,7 @@
 """A student's recipe, which takes its table and folds, and perhaps more, from its teacher."""
 
 import logging
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, TypeVar
 
 from readability_lightning.config.request import ParallelOptions, Request
@@ -74,8 +74,8 @@ def inherited_config(run: Run) -> dict[str, Any]:
         log.warning(
             "These --trainer settings of %s are not taken over; repeat any you want: %s.", run.path, some(dropped)
         )
-    config.pop("probe", None)  # only `distill` has this option
-    return config | {"trainer": trainer, "model": config["model"] | {"start_from": None}}
+    recipe = {field.name: config[field.name] for field in fields(Recipe) if field.name in config}
+    return recipe | {"trainer": trainer, "model": config["model"] | {"start_from": None}}
 
 
 def _first_with_network(run: Run) -> Run | None:

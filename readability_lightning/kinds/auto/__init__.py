@@ -7,7 +7,7 @@ import shlex
 from dataclasses import dataclass
 
 from readability_lightning.kinds import load_parents
-from readability_lightning.kinds.auto.long_texts import RateModel, RateScorer
+from readability_lightning.kinds.auto.long_texts import RateDetails, RateScorer
 from readability_lightning.kinds.blend import BlendDetails, BlendKind, BlendScorer
 from readability_lightning.runs.folder import Run
 from readability_lightning.scoring.runtime import Runtime
@@ -28,10 +28,9 @@ class Standing:
 
 
 @dataclass(frozen=True)
-class AutoDetails(BlendDetails):
+class AutoDetails(BlendDetails, RateDetails):
     ranking: list[Standing]
     """Every member, the closest to the blend first."""
-    long_texts: RateModel | None = None
 
 
 class AutoScorer(RateScorer, BlendScorer):

@@ -5,9 +5,10 @@ weights cannot allow for that, since they are fitted on the training texts.
 """
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -46,7 +47,7 @@ class RateModel:
         return target.bounded(LinearHead(np.array(self.weight), np.array(self.bias)).predict(target, inputs))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class RateDetails:
     """The part of a run's details that holds its model of rates."""
 
@@ -57,8 +58,14 @@ class RateScorer(Scorer):
     """For a scorer whose run may have a model of rates. Name it before the other base class."""
 
     @cached_property
-    def rates(self) -> RateModel | None:
+    def _rates(self) -> RateModel | None:
         return self.run.details(RateDetails).long_texts
+
+    def without_rates(self) -> Self:
+        """A copy that scores long texts as it does short ones."""
+        other = copy(self)
+        other._rates = None
+        return other
 
     def by_fold(self, corpus: Corpus, folds: Sequence[Fold], with_tokens: bool = False) -> list[Outputs]:
         outputs = super().by_fold(corpus, folds, with_tokens)  # type: ignore[safe-super]
@@ -69,7 +76,7 @@ class RateScorer(Scorer):
 
     def with_rates(self, corpus: Corpus, values: np.ndarray) -> np.ndarray:
         """Move the values (N, K) towards those of the rates, the further the more a text exceeds the usual length."""
-        if rates := self.rates:
+        if rates := self._rates:
             excess = (corpus.lengths() / self.profile.most_length - 1).clip(0, 1)
             if (long := excess > 0).any():
                 values, counted = values.copy(), rates.predict(self.target, corpus.take(long).unit_texts())

@@ -14,7 +14,8 @@ import numpy as np
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.data.folds import Fold
 from readability_lightning.data.pool import PoolCounts
-from readability_lightning.kinds.auto.long_texts import RateModel, RateScorer
+from readability_lightning.kinds import Kind
+from readability_lightning.kinds.auto.long_texts import RateDetails, RateScorer
 from readability_lightning.kinds.network import NetworkKind, NetworkScorer
 from readability_lightning.kinds.probe import ProbeKind, ProbeScorer
 from readability_lightning.runs.folder import Run
@@ -24,13 +25,21 @@ from readability_lightning.scoring.scorer import Scorer
 if TYPE_CHECKING:
     from readability_lightning.training.loops import Loop
 
-TWIN = "This is the score of a twin, taught by that fold's teacher alone. New texts go to the full student."
-
 
 @dataclass(frozen=True)
 class StudentDetails:
     pool: PoolCounts | None
-    long_texts: RateModel | None = None
+
+
+@dataclass(frozen=True)
+class DistillDetails(StudentDetails, RateDetails):
+    pass
+
+
+class _WithTwin(Kind):
+    def score_caveats(self, run: Run) -> list[str]:
+        twin = "This is the score of a twin, taught by that fold's teacher alone. New texts go to the full student."
+        return [twin, *super().score_caveats(run)]
 
 
 class PseudoLabelKind(NetworkKind):
@@ -41,7 +50,7 @@ class DistilledNetworkScorer(RateScorer, NetworkScorer):
     packages = ("regex",)
 
 
-class DistillKind(NetworkKind):
+class DistillKind(_WithTwin, NetworkKind):
     name = "distill"
 
     def load(self, run: Run, runtime: Runtime) -> DistilledNetworkScorer:
@@ -52,22 +61,16 @@ class DistillKind(NetworkKind):
         values = super().predict_in_loop(scorer, rows, fold, loop)
         return scorer.with_rates(rows, values) if fold == "all" else values
 
-    def score_caveats(self, run: Run) -> list[str]:
-        return [TWIN, *super().score_caveats(run)]
-
 
 class DistilledProbeScorer(RateScorer, ProbeScorer):
     packages = (*ProbeScorer.packages, "regex")
 
 
-class DistillProbeKind(ProbeKind):
+class DistillProbeKind(_WithTwin, ProbeKind):
     name = "distill-probe"
 
     def load(self, run: Run, runtime: Runtime) -> DistilledProbeScorer:
         return DistilledProbeScorer(run, runtime)
-
-    def score_caveats(self, run: Run) -> list[str]:
-        return [TWIN, *super().score_caveats(run)]
 
 
 KINDS = [PseudoLabelKind(), DistillKind(), DistillProbeKind()]

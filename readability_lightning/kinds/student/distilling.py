@@ -13,7 +13,7 @@ from readability_lightning.jobs import launch
 from readability_lightning.kinds.auto.long_texts import RateDetails
 from readability_lightning.kinds.probe.heads import Rows
 from readability_lightning.kinds.probe.training import Probe
-from readability_lightning.kinds.student import DistillKind, DistillProbeKind, StudentDetails
+from readability_lightning.kinds.student import DistillDetails, DistillKind, DistillProbeKind
 from readability_lightning.kinds.student.teaching import check_teaches, soft_labels
 from readability_lightning.runs.building import building
 from readability_lightning.runs.folder import Run
@@ -70,13 +70,12 @@ def train(
         models,
         parents=[teacher],
         stage=stage | ({"int8": True} if int8 else {}),
-        details=StudentDetails(pool.counts if pool else None, rates),
+        details=DistillDetails(pool.counts if pool else None, long_texts=rates),
         against={"teacher": teacher},
     )
-    as_probe = Probe(recipe, data, out)
     if not out.started:
         if probe:
-            as_probe.check()
+            Probe(recipe, data, out).check()
         else:
             check_trainable(recipe, data)
     with building(plan) as work:
@@ -85,10 +84,10 @@ def train(
         folds = np.pad(data.folds, (0, len(texts) - len(data.folds)), constant_values=ALWAYS_TRAIN)
         labeller = stand_in(Run(out.unfinished / "teacher"), models) if stand_in else teacher
         rows = {fold: training_rows(folds, fold) for fold in work.pending}
-        # A student that applies the rates itself would otherwise count them twice.
-        labels = soft_labels(work, recipe, labeller, texts, rows, without_rates=bool(rates))
+        labels = soft_labels(work, recipe, labeller, texts, rows)
         if probe:
-            as_probe.fit(work, texts.take(folds != HOLDOUT), _rows_of_heads(data, texts, folds, labels), int8)
+            heads = _rows_of_heads(data, texts, folds, labels)
+            Probe(recipe, data, out).fit(work, texts.take(folds != HOLDOUT), heads, int8)
         else:
             jobs = {
                 f"Fold {fold}": FoldJob(recipe, data, fold, out.fold(fold), SoftLabelled.of(texts, values))

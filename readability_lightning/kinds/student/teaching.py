@@ -16,7 +16,7 @@ from readability_lightning.data.folds import Fold
 from readability_lightning.data.pool import Pool, clean_pool
 from readability_lightning.data.tables import Source
 from readability_lightning.kinds import load
-from readability_lightning.kinds.auto.long_texts import RateScorer
+from readability_lightning.kinds.auto.long_texts import RateDetails, RateScorer
 from readability_lightning.runs.atomic import write_values
 from readability_lightning.runs.building import Work
 from readability_lightning.runs.folder import Run
@@ -45,29 +45,23 @@ def read_pool(teacher: Run, data: TrainingData, source: Source, given: dict[str,
 
 
 def soft_labels(
-    work: Work,
-    recipe: Recipe,
-    teacher: Run,
-    texts: Corpus,
-    rows: Mapping[Fold, np.ndarray],
-    without_rates: bool = False,
+    work: Work, recipe: Recipe, teacher: Run, texts: Corpus, rows: Mapping[Fold, np.ndarray]
 ) -> dict[Fold, np.ndarray]:
     """For each fold, (N, K): the labels that the teacher's model of that fold gives the mask `rows` of `texts`, or NaN.
 
-    `without_rates` leaves out the teacher's model for long texts. The labels are saved in the fold's folder, so that a
-    resumed student goes on with the same.
+    The labels are saved in the fold's folder, so that a resumed student goes on with the same.
     """
     files = {fold: work.run.fold(fold).soft_labels for fold in rows}
     if folds := [fold for fold in rows if not files[fold].exists()]:
         wanted = np.any(list(rows.values()), axis=0)
-        for fold, values in _label(work, recipe, teacher, texts, folds, wanted, without_rates).items():
+        for fold, values in _label(work, recipe, teacher, texts, folds, wanted).items():
             values[~rows[fold]] = np.nan
             write_values(files[fold], texts.units["id"].to_numpy(), values, teacher.target.columns)
     return {fold: read_rows(file).iloc[:, 1:].to_numpy(float) for fold, file in files.items()}
 
 
 def _label(
-    work: Work, recipe: Recipe, teacher: Run, texts: Corpus, folds: list[Fold], wanted: np.ndarray, without_rates: bool
+    work: Work, recipe: Recipe, teacher: Run, texts: Corpus, folds: list[Fold], wanted: np.ndarray
 ) -> dict[Fold, np.ndarray]:
     """For each fold, (N, K), with NaN outside the mask `wanted`."""
     trainer = bare_trainer(recipe.trainer)
@@ -75,8 +69,8 @@ def _label(
     # A student's fp16 is not passed on, since a teacher that trained without it may overflow.
     precision = "bf16-mixed" if trainer.precision == "bf16-mixed" else None
     scorer = load(teacher) if teacher.exported else load(teacher, str(device), precision)
-    if without_rates and isinstance(scorer, RateScorer):
-        scorer.rates = None
+    if isinstance(scorer, RateScorer) and work.run.details(RateDetails).long_texts:
+        scorer = scorer.without_rates()  # the student applies them itself, and would count them twice
     size = CPU_CHUNK if device.type == "cpu" else ACCELERATOR_CHUNK
     documents = [rows for rows in texts.documents().values() if wanted[rows[0]]]
     labels = {fold: np.full((len(texts), len(scorer.target.columns)), np.nan) for fold in folds}
