@@ -12,9 +12,10 @@ from sklearn.linear_model import Ridge
 
 import readability_lightning as rl
 from readability_lightning.data.folds import inner_splits
-from readability_lightning.kinds.probe import heads, training
+from readability_lightning.kinds.probe import context, heads, training
 from readability_lightning.kinds.probe import vectors as probe
-from readability_lightning.learners.linear import fit_ridge
+from readability_lightning.learners import perceptron
+from readability_lightning.learners.linear import Components, fit_ridge
 from readability_lightning.nn import pretrained
 from readability_lightning.nn.backbone import Backbone
 
@@ -118,6 +119,62 @@ def test_a_probe_of_spans_learns_from_their_length_and_exports_that(recipe, tmp_
     pd.testing.assert_frame_equal(export.predict(new), scorer.predict(new), atol=1e-4)
     by_token = [softmax(np.log(tokens).mean(0)) for tokens in scorer.predict_tokens(new)]
     np.testing.assert_allclose(by_token, scorer.predict(new)[run.target.columns], atol=1e-4)
+
+
+@pytest.fixture
+def only_the_perceptron_learns(monkeypatch):
+    """The ridge gets no inputs, and few rows are enough."""
+    monkeypatch.setattr(context, "fit_ridge", lambda inputs, *rest: fit_ridge(0 * inputs, *rest))
+    monkeypatch.setattr(perceptron, "LEAST_ROWS", 0)
+    monkeypatch.setattr(perceptron, "BATCHES", [16] * 6)
+
+
+@pytest.mark.usefixtures("only_the_perceptron_learns")
+def test_a_perceptron_learns_from_the_vectors_without_a_leak_and_is_saved_and_exported(recipe, tmp_path):
+    table, new = tiny.rated_spans(), tiny.rated_spans(seed=1)
+    run = rl.probe(recipe("discourse")[1], table, out=tmp_path / "run")
+    result = rl.evaluate(run, new)
+    assert result["log_loss"] < 0.5 * result["baseline"]
+
+    rows, scorer, columns = (run.folds["fold"] == 1).to_numpy(), rl.load(run), run.target.columns
+    expected = run.oof.query("fold == 1")[columns]
+    np.testing.assert_allclose(scorer.values(scorer.read(table[rows], {}), 1), expected, atol=1e-4)
+    export = rl.load(rl.export(run, out=tmp_path / "export"))
+    pd.testing.assert_frame_equal(export.predict(new), scorer.predict(new), atol=1e-4)
+    pd.testing.assert_frame_equal(scorer.predict(new[::-1])[::-1], scorer.predict(new), atol=1e-4)
+    odd = new.assign(discourse_type=["Unknown", *new["discourse_type"][1:]])
+    by_token = [softmax(np.log(tokens).mean(0)) for tokens in scorer.predict_tokens(odd)[1:]]
+    np.testing.assert_allclose(by_token, scorer.predict(odd)[columns][1:], atol=1e-4)
+
+    table.loc[rows, "discourse_effectiveness"] = table["discourse_effectiveness"][rows].to_numpy()[::-1]
+    same_folds = {"data.folds_file": run.path / "folds.csv"}
+    other = rl.probe(recipe("discourse")[1], table, out=tmp_path / "other", overrides=same_folds)
+    pd.testing.assert_frame_equal(other.oof.query("fold == 1")[columns], expected)
+
+    (run.path / "components.safetensors").unlink()
+    with pytest.raises(rl.UserError, match=r"components\.safetensors is missing"):
+        rl.load(run.path).predict(new)
+
+
+@pytest.mark.usefixtures("only_the_perceptron_learns")
+def test_a_resumed_probe_keeps_the_components_that_its_finished_folds_read(recipe, tmp_path, monkeypatch):
+    table, learn, write = tiny.rated_spans(), Components.learn, training.write_arrays
+
+    def interrupted(path, arrays):
+        if path.parent.name == "fold-1":
+            raise KeyboardInterrupt
+        write(path, arrays)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(training, "write_arrays", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            rl.probe(recipe("discourse")[1], table, out=tmp_path / "run")
+    monkeypatch.setattr(Components, "learn", lambda vectors: Components(learn(vectors)[0], -learn(vectors)[1]))
+    run = rl.probe(recipe("discourse")[1], table, out=tmp_path / "run")
+    scorer = rl.load(run)
+    for fold in (0, 1):
+        predicted = scorer.values(scorer.read(table[(run.folds["fold"] == fold).to_numpy()], {}), fold)
+        np.testing.assert_allclose(predicted, run.oof.query(f"fold == {fold}")[run.target.columns], atol=1e-4)
 
 
 def opening_rated(count, seed):

@@ -102,6 +102,10 @@ class Task(ABC):
         """(N, F): what a probe cannot tell from a row's mean vector, such as its length. A second level reads them."""
         return np.empty((len(corpus), 0))
 
+    def layout(self, corpus: Corpus, spec: ModelSpec[Any, Any]) -> pd.DataFrame:
+        """For each row, features of its place in its document. Given any, a probe tries a perceptron on its vectors."""
+        return pd.DataFrame(index=range(len(corpus)))
+
     def summarise_tokens(self, sequences: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         """From the predictions for M tokens (M, K), of which U units have `sizes` each, S features a unit (U, S)."""
         return np.empty((len(sizes), 0))

@@ -1,14 +1,15 @@
-"""A multi-layer perceptron (MLP) that classifies the rows of a table of features, as a second opinion beside trees.
+"""A multi-layer perceptron (MLP) that classifies the rows of a table of features, beside another model.
 
 It can score about as well as boosted trees on the same table while it errs on other rows, so that a mix beats both.
+Besides the table it may read a `vectors` array, whose columns keep their scale: one that varies less counts for less.
 """
 
 from collections.abc import Sequence
+from statistics import NormalDist
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from readability_lightning.core.targets import Categorical, Target
 from readability_lightning.data.folds import inner_splits
@@ -19,9 +20,9 @@ if TYPE_CHECKING:
 
 HIDDEN, PENALTY, RATE = 128, 1.0, 2e-3
 BATCHES = (128, 256, 256, 512, 1024, 4096)
-"""The batch size of each epoch. Growing batches settle the weights, as a falling learning rate would."""
+"""The batch sizes, in turn. Growing batches settle the weights, as a falling learning rate would."""
 LEAST_ROWS = 2000
-"""With fewer training rows, it adds nothing to trees."""
+"""With fewer training rows, it adds nothing to the other model."""
 BLOCK = 10_000
 """Rows that are predicted at once, which bounds the memory."""
 LEVELS = np.linspace(-3, 3, 25)
@@ -38,39 +39,55 @@ class Perceptron(NamedTuple):
     share: np.ndarray
     """(1,) its weight in the mix."""
 
+    @staticmethod
+    def suits(target: Target, rows: int) -> bool:
+        return rows >= LEAST_ROWS and isinstance(target, Categorical)
+
     @classmethod
     def fit(
-        cls, target: Target, table: pd.DataFrame, true: np.ndarray, groups: np.ndarray, trees: np.ndarray
+        cls,
+        target: Target,
+        table: pd.DataFrame,
+        true: np.ndarray,
+        groups: np.ndarray,
+        other: np.ndarray,
+        vectors: np.ndarray | None = None,
+        epochs: int = 1,
     ) -> "Perceptron | None":
-        """None if it would not help. `trees` (N, K) must hold unseen predictions for the first inner split's rows."""
-        if len(table) < LEAST_ROWS or not isinstance(target, Categorical):
+        """None if it would not help. `other` (N, K) must hold unseen predictions for the first inner split's rows."""
+        if not cls.suits(target, len(table)):
             return None
-        quantiles = table.select_dtypes("number").quantile(special.ndtr(LEVELS)).fillna(0).to_numpy(float).T
-        inputs, (fit, check) = _inputs(table, quantiles), inner_splits(groups)[0]
-        trial = _train(target, inputs[fit], true[fit], seed=0)
-        share = exact_weights(target, true[check], np.array([trial.predict_proba(inputs[check]), trees[check]]))[:1]
+        shares = [NormalDist().cdf(level) for level in LEVELS]  # a probe's export has no SciPy
+        quantiles = table.select_dtypes("number").quantile(shares).fillna(0).to_numpy(float).T
+        inputs, (fit, check) = _inputs(table, quantiles, vectors), inner_splits(groups)[0]
+        trial = _train(target, inputs[fit], true[fit], epochs, seed=0)
+        share = exact_weights(target, true[check], np.array([trial.predict_proba(inputs[check]), other[check]]))[:1]
         if share[0] < LEAST_WEIGHT:
             return None
-        return cls(quantiles, *_joined([trial, *(_train(target, inputs, true, seed) for seed in (1, 2))]), share)
+        networks = [trial, *(_train(target, inputs, true, epochs, seed) for seed in (1, 2))]
+        return cls(quantiles, *_joined(networks), share)
 
-    def mixed(self, target: Target, table: pd.DataFrame, trees: np.ndarray) -> np.ndarray:
-        """(N, K) its predictions, mixed with the trees'."""
-        margins = [self._margins(table.iloc[start : start + BLOCK]) for start in range(0, len(table), BLOCK)]
-        return np.asarray(self.share * target.from_margin(np.vstack(margins)) + (1 - self.share) * trees)
+    def mixed(
+        self, target: Target, table: pd.DataFrame, other: np.ndarray, vectors: np.ndarray | None = None
+    ) -> np.ndarray:
+        """(N, K) its predictions, mixed with the other model's."""
+        blocks = [slice(start, start + BLOCK) for start in range(0, len(table), BLOCK)]
+        margins = [self._margins(table.iloc[rows], None if vectors is None else vectors[rows]) for rows in blocks]
+        return np.asarray(self.share * target.from_margin(np.vstack([other[:0], *margins])) + (1 - self.share) * other)
 
-    def _margins(self, table: pd.DataFrame) -> np.ndarray:
-        hidden = (_inputs(table, self.quantiles) @ self.hidden_weight + self.hidden_bias).clip(0)
+    def _margins(self, table: pd.DataFrame, vectors: np.ndarray | None) -> np.ndarray:
+        hidden = (_inputs(table, self.quantiles, vectors) @ self.hidden_weight + self.hidden_bias).clip(0)
         return np.asarray(hidden @ self.weight + self.bias, dtype=float)
 
 
-def _train(target: Target, inputs: np.ndarray, true: np.ndarray, seed: int) -> "MLPClassifier":
+def _train(target: Target, inputs: np.ndarray, true: np.ndarray, epochs: int, seed: int) -> "MLPClassifier":
     from sklearn.neural_network import MLPClassifier
 
     rows, labels, weights = target.cases(true)
     inputs, weights = inputs[rows], weights.astype(np.float32)
     random = np.random.RandomState(seed)  # given as a number, the seed would shuffle every epoch alike
     network = MLPClassifier(HIDDEN, alpha=PENALTY, learning_rate_init=RATE, random_state=random)
-    for batch in BATCHES:
+    for batch in np.repeat(BATCHES, epochs).tolist():
         network.set_params(batch_size=min(batch, len(rows)))
         network.partial_fit(inputs, labels, weights, np.arange(true.shape[1]))
     return network
@@ -90,7 +107,7 @@ def _joined(networks: Sequence["MLPClassifier"]) -> tuple[np.ndarray, np.ndarray
     )
 
 
-def _inputs(table: pd.DataFrame, quantiles: np.ndarray) -> np.ndarray:
+def _inputs(table: pd.DataFrame, quantiles: np.ndarray, vectors: np.ndarray | None = None) -> np.ndarray:
     """A missing number counts as the median. A category has a column for each value."""
     columns = []
     for values, own in zip(table.select_dtypes("number").to_numpy(float).T, quantiles, strict=True):
@@ -98,4 +115,5 @@ def _inputs(table: pd.DataFrame, quantiles: np.ndarray) -> np.ndarray:
         columns.append(np.interp(values, distinct, np.bincount(places, LEVELS) / np.bincount(places)))
     for _, values in table.select_dtypes("category").items():
         columns += [2.0 * (values.cat.codes.to_numpy() == code) for code in range(len(values.cat.categories))]
-    return np.nan_to_num(np.stack(columns, axis=1, dtype=np.float32))
+    inputs = np.nan_to_num(np.stack(columns, axis=1, dtype=np.float32))
+    return inputs if vectors is None else np.hstack([inputs, vectors], dtype=np.float32)

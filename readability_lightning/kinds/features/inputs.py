@@ -17,10 +17,10 @@ from scipy import sparse
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.table import loose
 from readability_lightning.data.counts import count, in_chunks
+from readability_lightning.data.spans.layout import layout_features, neighbours
 from readability_lightning.data.structure import paragraphs
 from readability_lightning.data.words import frequencies
 from readability_lightning.kinds.features import VOCABULARY, FeaturesDetails
-from readability_lightning.kinds.features.context import layout_features, neighbours
 from readability_lightning.kinds.features.ngrams import Vocabulary, hashed
 from readability_lightning.runs.atomic import write_arrays
 from readability_lightning.runs.stored import reading

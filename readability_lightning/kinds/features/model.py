@@ -11,8 +11,8 @@ import pandas as pd
 from safetensors.numpy import load_file
 
 from readability_lightning.core.targets import Target
+from readability_lightning.data.spans.layout import at
 from readability_lightning.kinds.features import LINEAR, PERCEPTRON
-from readability_lightning.kinds.features.context import at
 from readability_lightning.kinds.features.inputs import Inputs
 from readability_lightning.kinds.features.ridges import fit_view
 from readability_lightning.learners.linear import LinearHead, fit_head

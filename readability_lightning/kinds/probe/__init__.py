@@ -30,6 +30,8 @@ Part = TypeVar("Part")
 
 ENCODER = "encoder"
 """The folder of the frozen network."""
+LEADING = "components.safetensors"
+"""The file that all folds share, if their second levels may read the vectors' leading components."""
 HEAD = "head.safetensors"
 """The file in each fold."""
 CONTEXT, OPENING, CURVE = "context.safetensors", "opening.safetensors", "curve.safetensors"
@@ -65,7 +67,8 @@ class ProbeScorer(NeuralScorer):
         encoder = load_network(self.task, folder, FrozenEncoder)
         assert isinstance(encoder, FrozenEncoder)
         with reading(self.run.path):
-            heads = [load_file(self.run.fold(fold).path / HEAD) for fold in self._heads]
+            files = [*(self.run.fold(fold).path / HEAD for fold in self._heads), *self.run.path.glob(LEADING)]
+            heads = list(map(load_file, files))
             return encoder.projected(*(np.concatenate([head[part] for head in heads]) for part in ("weight", "bias")))
 
     def _files(self, name: str) -> dict[Fold, Path]:
@@ -96,19 +99,20 @@ class ProbeScorer(NeuralScorer):
     def _results(self, corpus: Corpus, folds: Sequence[Fold], detail: bool) -> Iterator[tuple[Fold, Result]]:
         examples, models = self.task.encode(corpus, self.spec), self._heads
         context = Context.of(self.task, corpus, self.spec)
+        ends = len(self.target.columns) * np.arange(1, len(models) + 1)  # of each head's outputs
         # An explanation leaves out each sentence in turn, which must not move another into the heavy opening.
         part_weights = {} if "uncut" in corpus.units else self._part_weights
         if part_weights:
             examples = list(map(in_parts, examples))
         with progress_bar("scoring", len(examples), "text", delay=3, leave=False) as bar:
             for result in self._backend.infer(self.network(folds[0]), examples, detail, bar):
-                values, sequences = (np.hsplit(every, len(models)) for every in (result.values, result.sequences))
+                (*values, leading), sequences = np.hsplit(result.values, ends), np.hsplit(result.sequences, ends)
                 for fold in folds:
                     own = result._replace(values=values[models.index(fold)], sequences=sequences[models.index(fold)])
                     if part_weights:
                         own = joined(own, part_weights.get(fold, EVEN))
                     if fold in self._second_levels:
-                        own = second_level(self._second_levels[fold], context, own)
+                        own = second_level(self.target, self._second_levels[fold], context, own, leading)
                     if fold in self._curves:
                         own = own._replace(values=self._curves[fold].of(own.values))
                     scale = self.target.from_margin

@@ -32,12 +32,12 @@ class Rows(NamedTuple):
     check: np.ndarray
 
 
-def head_in_context(rows: Rows, inputs: np.ndarray, context: Context) -> FittedHead:
+def head_in_context(rows: Rows, inputs: np.ndarray, leading: np.ndarray, context: Context) -> FittedHead:
     """For spans and essays."""
     target, true, groups, fit, check = rows
-    head, second, penalty = fit_levels(target, inputs[fit], context.take(fit), true[fit], groups[fit])
-    predicted = target.from_margin(context.take(check).margins(second, head.margins(inputs[check])))
-    return FittedHead(head, penalty, {CONTEXT: second.arrays()}, predicted)
+    head, second, penalty = fit_levels(target, inputs[fit], leading[fit], context.take(fit), true[fit], groups[fit])
+    margins = context.take(check).margins(target, second, head.margins(inputs[check]), leading[check])
+    return FittedHead(head, penalty, {CONTEXT: second.arrays()}, target.from_margin(margins))
 
 
 def head_alone(rows: Rows, choices: list[np.ndarray]) -> FittedHead:

@@ -5,16 +5,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from safetensors.numpy import load_file
+
 from readability_lightning.core.cores import cores
 from readability_lightning.core.corpus import Corpus
 from readability_lightning.core.recipe import Recipe
 from readability_lightning.data.folds import HOLDOUT, Fold, training_rows, validation_rows
-from readability_lightning.kinds.probe import ENCODER, HEAD, ProbeDetails, ProbeKind
-from readability_lightning.kinds.probe.context import Context
+from readability_lightning.kinds.probe import ENCODER, HEAD, LEADING, ProbeDetails, ProbeKind
+from readability_lightning.kinds.probe.context import Context, leading_components
 from readability_lightning.kinds.probe.heads import FittedHead, Rows, head_alone, head_in_context
 from readability_lightning.kinds.probe.opening import EVEN, OPENING_FIRST
 from readability_lightning.kinds.probe.vectors import encode_rows
-from readability_lightning.learners.linear import COPIES, Components
+from readability_lightning.learners.linear import COPIES, Components, LinearHead
+from readability_lightning.learners.perceptron import Perceptron
 from readability_lightning.learners.side_by_side import Room, side_by_side
 from readability_lightning.nn.frozen import FrozenEncoder
 from readability_lightning.nn.network import Network, load_network, save_network
@@ -86,10 +89,18 @@ class Probe:
         vectors = encode_rows(work, self.recipe, corpus, encoder, weightings, int8, deadline)
         components = Components.learn(vectors[0])  # without any label, so all folds share them
         inputs, ids = list(map(components.of, vectors)), corpus.units["id"].to_numpy()
+        leading = inputs[0][:, :0]
+        if context.layout.size and Perceptron.suits(self.data.target, len(corpus)):
+            # Saved once, since a resumed run could find components of other signs than its finished folds read.
+            if not (file := self.out.path / LEADING).exists():
+                write_arrays(file, leading_components(components, inputs[0]).arrays())
+            leading = LinearHead(**load_file(file)).margins(vectors[0])
 
         def fit_fold(fold: Fold) -> FittedHead:
             own = rows[fold]
-            return head_in_context(own, inputs[0], context) if context.features.size else head_alone(own, inputs)
+            return (
+                head_in_context(own, inputs[0], leading, context) if context.features.size else head_alone(own, inputs)
+            )
 
         with progress_bar("fitting", len(rows), "head", disable=self.recipe.trainer.quiet) as bar:
             for fold, head in side_by_side(fit_fold, list(rows), Room.on(cores(), COPIES * inputs[0].nbytes)):

@@ -30,6 +30,7 @@ class Discourse(Task):
     screen = staticmethod(encoding.screen)
     encode = staticmethod(encoding.encode)
     context_features = staticmethod(encoding.context_features)
+    layout = staticmethod(encoding.layout)
     explain = staticmethod(explaining.explain)
     tag = staticmethod(encoding.tag)
     summarise_tokens = staticmethod(features.summarise_tokens)

@@ -9,12 +9,14 @@ from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 
 from readability_lightning.core.corpus import Corpus, Example
 from readability_lightning.core.errors import require, some
 from readability_lightning.core.table import loose
 from readability_lightning.core.tokenizer import Tokenizer
 from readability_lightning.data.prose import paragraph_breaks, unwrapped
+from readability_lightning.data.spans.layout import layout_features, neighbours
 from readability_lightning.tasks.discourse.settings import DiscourseFitted, DiscourseModel, DiscourseSpec, Markers
 
 MAX_TYPES = 200
@@ -78,6 +80,14 @@ def context_features(corpus: Corpus, spec: DiscourseSpec) -> np.ndarray:
     lengths = _standard_lengths(corpus, spec.fitted)
     types = _type_numbers(corpus, spec.fitted)[:, None] == np.arange(len(spec.fitted.types))
     return np.hstack([lengths, lengths**2, types, types * lengths[:, :1], types * lengths[:, 1:2]])
+
+
+def layout(corpus: Corpus, spec: DiscourseSpec) -> pd.DataFrame:
+    """A row with a problem has missing values, and is no other row's neighbour."""
+    usable = corpus.take(corpus.usable)
+    documents, types = usable.units["document"].to_numpy(), _type_numbers(usable, spec.fitted)
+    table = layout_features(usable, documents, types, spec.fitted.types, neighbours(usable, documents, types))
+    return table.set_axis(np.flatnonzero(corpus.usable)).reindex(range(len(corpus)))
 
 
 def encode(corpus: Corpus, spec: DiscourseSpec) -> list[Example]:

@@ -1,4 +1,7 @@
-"""What a span's place in its document says about it: its type, its neighbours, and its share of the whole."""
+"""What a span's place in its document says about it: its type, its neighbours, and its share of the whole.
+
+Stored runs depend on the order of the features.
+"""
 
 import numpy as np
 import pandas as pd
