@@ -143,6 +143,14 @@ def test_a_perceptron_learns_what_the_trees_missed_and_is_the_mean_of_its_networ
     np.testing.assert_allclose(predicted, fitted.share * own + (1 - fitted.share) * guess[4000:], atol=1e-5)
 
 
+def test_a_perceptron_learns_soft_labels():
+    table, true = odd_table(3)
+    soft, guess = 0.7 * true + 0.1, np.full(true.shape, 1 / 3)
+    fitted = Perceptron.fit(THREE, table[:4000], soft[:4000], np.arange(4000), guess[:4000])
+    predicted = fitted.mixed(THREE, table[4000:], guess[4000:])
+    assert np.abs(predicted - soft[4000:]).mean() < 0.4 * np.abs(guess - soft).mean()
+
+
 def test_a_perceptron_is_left_out_where_it_would_not_help():
     table, true = odd_table(3)
     assert Perceptron.fit(THREE, table, true, np.arange(5000), 0.97 * true + 0.01) is None

@@ -146,6 +146,8 @@ def test_a_perceptron_learns_from_the_vectors_without_a_leak_and_is_saved_and_ex
     by_token = [softmax(np.log(tokens).mean(0)) for tokens in scorer.predict_tokens(odd)[1:]]
     np.testing.assert_allclose(by_token, scorer.predict(odd)[columns][1:], atol=1e-4)
 
+    assert not any(map(len, scorer.predict_tokens(new.assign(discourse_type="Unknown"))))
+
     table.loc[rows, "discourse_effectiveness"] = table["discourse_effectiveness"][rows].to_numpy()[::-1]
     same_folds = {"data.folds_file": run.path / "folds.csv"}
     other = rl.probe(recipe("discourse")[1], table, out=tmp_path / "other", overrides=same_folds)
@@ -175,6 +177,14 @@ def test_a_resumed_probe_keeps_the_components_that_its_finished_folds_read(recip
     for fold in (0, 1):
         predicted = scorer.values(scorer.read(table[(run.folds["fold"] == fold).to_numpy()], {}), fold)
         np.testing.assert_allclose(predicted, run.oof.query(f"fold == {fold}")[run.target.columns], atol=1e-4)
+
+
+@pytest.mark.usefixtures("only_the_perceptron_learns")
+def test_new_spans_get_no_perceptron_if_the_folds_were_too_small_for_one(recipe, tmp_path, monkeypatch):
+    table = tiny.rated_spans()
+    monkeypatch.setattr(perceptron, "LEAST_ROWS", len(table))
+    run = rl.probe(recipe("discourse")[1], table, out=tmp_path / "run")
+    assert set(load_file(run.path / "fold-all/context.safetensors")) == {"weight", "bias"}
 
 
 def opening_rated(count, seed):

@@ -54,7 +54,10 @@ class Perceptron(NamedTuple):
         vectors: np.ndarray | None = None,
         epochs: int = 1,
     ) -> "Perceptron | None":
-        """None if it would not help. `other` (N, K) must hold unseen predictions for the first inner split's rows."""
+        """None if it would not help beside the predictions `other` (N, K), on the first inner split's check rows.
+
+        If the other model was fitted on those rows, the perceptron gets less weight than it deserves.
+        """
         if not cls.suits(target, len(table)):
             return None
         shares = [NormalDist().cdf(level) for level in LEVELS]  # a probe's export has no SciPy
@@ -84,7 +87,8 @@ def _train(target: Target, inputs: np.ndarray, true: np.ndarray, epochs: int, se
     from sklearn.neural_network import MLPClassifier
 
     rows, labels, weights = target.cases(true)
-    inputs, weights = inputs[rows], weights.astype(np.float32)
+    # scikit-learn divides the penalty by a batch's total weight, which soft labels would lower.
+    inputs, weights = inputs[rows], (weights / weights.mean()).astype(np.float32)
     random = np.random.RandomState(seed)  # given as a number, the seed would shuffle every epoch alike
     network = MLPClassifier(HIDDEN, alpha=PENALTY, learning_rate_init=RATE, random_state=random)
     for batch in np.repeat(BATCHES, epochs).tolist():

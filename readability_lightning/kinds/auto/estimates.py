@@ -22,6 +22,8 @@ INT8_SETUP = 25_000
 """Making and checking an int8 encoder takes about as long as this many tokens take in float32."""
 HEAD_PASSES = 15_000
 """Choosing one fold's head takes about this many operations, times its rows, inputs and outputs."""
+PERCEPTRON_PASSES = 1e7
+"""The perceptron in a head for spans takes about as long as this many operations on one core, times its rows."""
 MOST_VECTOR_BYTES = 8e9
 """A probe holds its vectors in memory."""
 
@@ -128,10 +130,12 @@ class Estimates:
         components = 2 * width * (sample**2 + table.rows * MOST_COMPONENTS) / survey.cores
         components += 20 * sample**3 / min(EIGH_THREADS, survey.cores)
         fitted = max(table.rows, min(5 * table.rows, 10_000))  # few rows are split several times
-        outputs = 1 if table.rows > table.documents else self.outputs  # spans' classes share one ridge regression
+        spans = table.rows > table.documents
+        outputs = 1 if spans else self.outputs  # spans' classes share one ridge regression
         inputs = min(sample, MOST_COMPONENTS)
         room = Room.on(survey.cores, COPIES * 4 * table.rows * inputs)
-        heads = math.ceil((self.folds + 1) / room.at_once) * HEAD_PASSES * outputs * fitted * inputs / room.threads
+        head = HEAD_PASSES * outputs * fitted * inputs / room.threads + spans * PERCEPTRON_PASSES * table.rows
+        heads = math.ceil((self.folds + 1) / room.at_once) * head
         return self._start + encoding + (components + heads) * survey.cores / survey.float_rate
 
     def _reading(self, recipe: Recipe, shape: Shape, size: Size) -> float:

@@ -114,7 +114,7 @@ def fit_levels(
     linear = LinearHead(weight / deviation, bias)
     if not leading.size:
         return ridge, linear, penalty
-    predicted = linear.predict(target, inputs)  # with its few weights, much as on unseen rows
+    predicted = linear.predict(target, inputs)  # these rows flatter it, but little, as it has few weights
     perceptron = Perceptron.fit(
         target, context.table(inputs), true, groups, predicted, context.with_means(leading), EPOCHS
     )

@@ -90,7 +90,9 @@ class Probe:
         components = Components.learn(vectors[0])  # without any label, so all folds share them
         inputs, ids = list(map(components.of, vectors)), corpus.units["id"].to_numpy()
         leading = inputs[0][:, :0]
-        if context.layout.size and Perceptron.suits(self.data.target, len(corpus)):
+        # The smallest fold decides, so that the head on all rows is a model of the kind that was validated.
+        fewest = len(corpus) - max(validation_rows(self.data.folds, k).sum() for k in self.data.every_fold)
+        if context.layout.size and Perceptron.suits(self.data.target, fewest):
             # Saved once, since a resumed run could find components of other signs than its finished folds read.
             if not (file := self.out.path / LEADING).exists():
                 write_arrays(file, leading_components(components, inputs[0]).arrays())
