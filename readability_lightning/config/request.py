@@ -125,20 +125,25 @@ class Request:
             raise UserError(f"Choose a recipe with --config: one of {some(shipped_configs(), 20)}, or your own file.")
         configs = [find_config(config) if isinstance(config, str) else _as_json(config) for config in self.configs]
         args = [*(f"--config={config}" for config in configs), *self.overrides]
-        known = {field.name for field in (*fields(Recipe), *fields(options))}
-        for name, content in zip(self.configs, self._contents, strict=True):
-            # The parser would refuse these too, but without naming the file. It takes `a.b` and `a+` for `a`.
-            if unknown := [key for key in content if re.split("[.+]", str(key))[0] not in known]:
-                raise UserError(
-                    f"The config {name} sets {some(unknown)}, which `{self.command}` does not take. "
-                    "Choose another config, or correct it.\nSee the settings with --help."
-                )
+        if not self.wants_help:
+            self._check_keys(options)
         grammar = Grammar(self.command, task, options, self.wants_help)
         if not options.NEEDS_TORCH:
             return parse_without_torch(grammar, args)
         from readability_lightning.config.lightning_cli import RecipeCLI
 
         return RecipeCLI(grammar, args).parsed
+
+    def _check_keys(self, options: type[Options]) -> None:
+        """The parser would refuse the same keys, but without naming their file."""
+        known = {"$schema", *(field.name for field in (*fields(Recipe), *fields(options)))}
+        for name, content in zip(self.configs, self._contents, strict=True):
+            # The parser takes `a.b` and `a+` for `a`.
+            if unknown := [key for key in content if re.split("[.+]", str(key))[0] not in known]:
+                raise UserError(
+                    f"The config {name} sets {some(unknown)}, which `{self.command}` does not take. "
+                    "Choose another config, or correct it.\nSee the settings with --help."
+                )
 
 
 def _as_json(value: object) -> str:
