@@ -8,7 +8,7 @@ from sklearn.neural_network import MLPClassifier
 
 from readability_lightning.core.targets import Categorical, Continuous
 from readability_lightning.data.folds import inner_splits
-from readability_lightning.learners import perceptron
+from readability_lightning.learners import linear, perceptron
 from readability_lightning.learners.curve import Curve
 from readability_lightning.learners.linear import Components, fit_head, fit_ridge
 from readability_lightning.learners.perceptron import Perceptron
@@ -83,6 +83,13 @@ def test_a_ridge_head_equals_the_closed_form_on_inputs_of_any_scale():
     expected = z @ np.linalg.solve(z.T @ z + penalty * np.eye(6), z.T @ (true - true.mean())) + true.mean()
     np.testing.assert_allclose(head.predict(Continuous(), vectors), expected)
     assert root_mean_squared_error(true, expected) < 1.1
+
+
+@pytest.mark.parametrize("rows", [30, 31, 61])
+def test_more_rows_never_give_fewer_components(rows, monkeypatch):
+    monkeypatch.setattr(linear, "SAMPLE", 30)
+    vectors = np.random.default_rng(0).normal(size=(rows, 50))
+    assert Components.learn(vectors).directions.shape == (50, 29)  # taking out the mean costs one
 
 
 @pytest.mark.parametrize("classes", [2, 3])

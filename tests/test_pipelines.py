@@ -50,7 +50,7 @@ def test_the_demo_pipeline_reaches_a_submission_and_redoes_nothing(task, backbon
 def test_make_best_distils_the_blend(backbone, cli, tmp_path, in_process):
     tiny.rated_texts().to_csv(data := tmp_path / "rated texts.csv", index=False)
     tiny.rated_texts(9, seed=1)[1:].to_csv(pool := tmp_path / "more texts.csv", index=False)
-    small = f"--model.backbone {shlex.quote(str(backbone()))} --model.frozen_layers 0 --trainer.max_epochs 1"
+    small = f"--model.backbone {shlex.quote(str(backbone()))} --model.frozen_layers 0 --model.layers 2"
     args = make("best", f"DATA={data}", f"POOL={pool}", f"OUT={tmp_path / 'out'}", f"ARGS={small}")
     (listed := tmp_path / "candidates.yaml").write_text("candidates: [{method: features}, {method: probe}]")
     cli(*args[: args.index("distill")], "--candidates", listed)

@@ -171,7 +171,7 @@ def test_a_resumed_probe_keeps_the_components_that_its_finished_folds_read(recip
         patch.setattr(training, "write_arrays", interrupted)
         with pytest.raises(KeyboardInterrupt):
             rl.probe(recipe("discourse")[1], table, out=tmp_path / "run")
-    monkeypatch.setattr(Components, "learn", lambda vectors: Components(learn(vectors)[0], -learn(vectors)[1]))
+    monkeypatch.setattr(Components, "learn", lambda *args: Components(learn(*args)[0], -learn(*args)[1]))
     run = rl.probe(recipe("discourse")[1], table, out=tmp_path / "run")
     scorer = rl.load(run)
     for fold in (0, 1):

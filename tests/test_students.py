@@ -13,7 +13,7 @@ from processes import ENVIRONMENT
 import readability_lightning as rl
 from readability_lightning.config.students import inherited_config
 from readability_lightning.jobs import launch
-from readability_lightning.kinds.student import teaching
+from readability_lightning.kinds.student import distilling, teaching
 from readability_lightning.runs.building import Work
 from readability_lightning.runs.folder import read_rows
 from readability_lightning.scoring.scorer import Scorer
@@ -124,6 +124,20 @@ def test_a_probe_learns_its_teachers_scores_and_not_the_labels(probed, recipe, t
         run = rl.distill(probed(), recipe()[1], pool=pool, out=tmp_path / "run", overrides={"probe": True})
     new = tiny.rated_texts(seed=2)
     assert rl.load(run).predict(new)["score"].corr(new["target"]) < -0.7
+
+
+def test_a_probe_student_reads_as_many_components_as_memory_allows(probed, recipe, tmp_path, monkeypatch):
+    """This teacher is linear in the student's own vectors, so all components together can copy it."""
+    pool, new = tiny.rated_texts(300, seed=1)[1:].drop(columns="id"), tiny.rated_texts(seed=2)
+
+    def distance(out):
+        run = rl.distill(probed(), recipe()[1], pool=pool, out=tmp_path / out, overrides={"probe": True})
+        return (rl.load(run).predict(new)["score"] - rl.load(probed()).predict(new)["score"]).abs().mean()
+
+    monkeypatch.setattr(distilling, "MOST_COMPONENTS", 1)
+    with_all = distance("all")
+    monkeypatch.setattr(distilling, "MOST_HEAD_INPUTS", 1)
+    assert with_all < 0.5 * distance("one")
 
 
 def test_a_stopped_probe_goes_on_and_its_config_repeats_it(probed, recipe, tmp_path, in_process, monkeypatch):

@@ -1,6 +1,6 @@
-# For `distill`: a probe of two layers that learns a teacher's scores.
+# For `distill`: a probe of eight layers that learns a teacher's scores.
 task: readability
 probe: true
 model:
-  backbone: distilbert/distilroberta-base
-  layers: 2
+  backbone: sentence-transformers/all-mpnet-base-v2
+  layers: 8

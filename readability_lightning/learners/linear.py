@@ -12,7 +12,7 @@ from readability_lightning.data.folds import inner_splits
 STRENGTHS = np.logspace(3, -3, 13)
 """Penalties to try, strongest first, as multiples of the inputs' total variance."""
 SAMPLE, MOST_COMPONENTS = 3000, 768
-"""The most rows from which components are learnt, and the most components."""
+"""The most rows from which components are learnt, and the most components that noisy ratings can use."""
 EIGH_THREADS = 2
 """Finding the components takes many small steps, in which more threads stall on a busy machine."""
 COPIES = 4
@@ -44,10 +44,10 @@ class Components(NamedTuple):
     """(D, C)"""
 
     @classmethod
-    def learn(cls, vectors: np.ndarray) -> "Components":
+    def learn(cls, vectors: np.ndarray, most: int = MOST_COMPONENTS) -> "Components":
         from threadpoolctl import threadpool_limits  # an install that only scores lacks it
 
-        sample = vectors[:: len(vectors) // SAMPLE + 1]
+        sample = vectors[np.linspace(0, len(vectors) - 1, min(len(vectors), SAMPLE), dtype=int)]
         mean, deviation = sample.mean(0), sample.std(0)
         # Some of an encoder's outputs hardly vary, and standardising would blow up their rounding errors.
         deviation = deviation.clip(max(0.1 * np.median(deviation), 1e-9))
@@ -55,7 +55,7 @@ class Components(NamedTuple):
         products = (scaled @ scaled.T).astype(float)
         with threadpool_limits(min(EIGH_THREADS, cores())):
             variances, mixes = np.linalg.eigh(products)
-        kept = np.flatnonzero(variances >= 1e-6 * variances[-1])[-MOST_COMPONENTS:]
+        kept = np.flatnonzero(variances >= 1e-6 * variances[-1])[-most:]
         directions = scaled.T @ (mixes[:, kept] / np.sqrt(variances[kept].clip(1e-12))).astype(scaled.dtype)
         return cls(mean, directions / deviation[:, None])
 
@@ -90,7 +90,7 @@ def _fit_ridge(inputs: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> tu
     inputs, labels = inputs - mean, labels - level
     penalties, splits = STRENGTHS * (inputs.var(0).sum() or 1.0), inner_splits(groups, every_row=True)
     products = [(inputs[check].T @ inputs[check]).astype(float) for _, check in splits]
-    whole, unseen = np.sum(products, axis=0), np.zeros((len(penalties), *labels.shape))
+    whole, unseen = sum(products[1:], products[0]), np.zeros((len(penalties), *labels.shape))
     for (fit, check), own in zip(splits, products, strict=True):
         shift, offset = inputs[fit].mean(0), labels[fit].mean(0)
         variances, directions = np.linalg.eigh(whole - own - len(fit) * np.outer(shift, shift))

@@ -16,7 +16,7 @@ from readability_lightning.kinds.probe.context import Context, leading_component
 from readability_lightning.kinds.probe.heads import FittedHead, Rows, head_alone, head_in_context
 from readability_lightning.kinds.probe.opening import EVEN, OPENING_FIRST
 from readability_lightning.kinds.probe.vectors import encode_rows
-from readability_lightning.learners.linear import COPIES, Components, LinearHead
+from readability_lightning.learners.linear import COPIES, MOST_COMPONENTS, Components, LinearHead
 from readability_lightning.learners.perceptron import Perceptron
 from readability_lightning.learners.side_by_side import Room, side_by_side
 from readability_lightning.nn.frozen import FrozenEncoder
@@ -64,6 +64,7 @@ class Probe:
     recipe: Recipe
     data: TrainingData
     out: Run
+    most_components: int = MOST_COMPONENTS
 
     @cached_property
     def encoder(self) -> Network:
@@ -87,7 +88,7 @@ class Probe:
         size = 4 * len(corpus) * encoder.backbone.state_count * encoder.backbone.width
         weightings = [] if context.features.size or size > MOST_DOUBLED_BYTES else [EVEN, OPENING_FIRST]
         vectors = encode_rows(work, self.recipe, corpus, encoder, weightings, int8, deadline)
-        components = Components.learn(vectors[0])  # without any label, so all folds share them
+        components = Components.learn(vectors[0], self.most_components)  # without labels, so all folds share them
         inputs, ids = list(map(components.of, vectors)), corpus.units["id"].to_numpy()
         leading = inputs[0][:, :0]
         # The smallest fold decides, so that the head on all rows is a model of the kind that was validated.

@@ -15,6 +15,7 @@ from readability_lightning.kinds.probe.heads import Rows
 from readability_lightning.kinds.probe.training import Probe
 from readability_lightning.kinds.student import DistillDetails, DistillKind, DistillProbeKind
 from readability_lightning.kinds.student.teaching import check_teaches, soft_labels
+from readability_lightning.learners.linear import MOST_COMPONENTS
 from readability_lightning.runs.building import building
 from readability_lightning.runs.folder import Run
 from readability_lightning.runs.lineage import backbone_weights
@@ -24,6 +25,10 @@ from readability_lightning.training.fitting import pin_backbone_and_epochs
 from readability_lightning.training.fold import FoldJob, SoftLabelled, check_trainable
 
 log = logging.getLogger(__name__)
+
+MOST_HEAD_INPUTS = 100_000_000
+"""Rows times outputs times components. A teacher's labels are far less noisy than ratings, so a probe student gains
+by even the smallest components, and keeps as many as this allows."""
 
 
 def train(
@@ -87,7 +92,8 @@ def train(
         labels = soft_labels(work, recipe, labeller, texts, rows)
         if probe:
             heads = _rows_of_heads(data, texts, folds, labels)
-            Probe(recipe, data, out).fit(work, texts.take(folds != HOLDOUT), heads, int8)
+            most = max(MOST_COMPONENTS, MOST_HEAD_INPUTS // (len(texts) * len(data.target.columns)))
+            Probe(recipe, data, out, most).fit(work, texts.take(folds != HOLDOUT), heads, int8)
         else:
             jobs = {
                 f"Fold {fold}": FoldJob(recipe, data, fold, out.fold(fold), SoftLabelled.of(texts, values))
