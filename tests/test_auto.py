@@ -47,7 +47,8 @@ def files(folder):
 def grown(recipe, tmp_path_factory):
     """A run whose network, its best member, had time for two folds of three."""
     folder, table = tmp_path_factory.mktemp("auto"), tiny.rated_texts()
-    tuned = network(recipe, "fine-tune", settings={"trainer.max_epochs": 8})
+    # Only its last step is validated, or half of a fold could be predicted by a checkpoint that is not kept.
+    tuned = network(recipe, "fine-tune", settings={"trainer.max_epochs": 8, "validation.every": 10_000})
     overrides = listed(folder, FEATURES, network(recipe, "probe"), tuned)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Estimates, "seconds", lambda self, candidate, sharing=1: 1 if len(done) < 2 else 1e9)

@@ -63,17 +63,21 @@ def test_the_best_weights_are_kept_not_the_last(extra, fit, cli, record, tmp_pat
 
 
 @pytest.mark.parametrize("task", tiny.TABLES)
-def test_each_half_of_a_fold_is_predicted_by_the_other_halfs_best_checkpoint(task, fit, record, tmp_path):
+def test_each_half_of_a_fold_is_predicted_by_the_other_halfs_best_checkpoint(task, fit, tmp_path):
     rate = {"readability": 0.2, "discourse": 0.05}[task]  # so high that the halves choose different steps
     jumpy = ["--model.schedule_epochs=50", "--model.warmup=0", f"--model.head_lr={rate}", f"--model.lr={rate / 4}"]
-    run = fit(record, "--validation.every=1", *jumpy, task=task)
-    seen, target = events(tmp_path / "seen", "score"), run.target
-    values, summaries = (np.array([event[key] for event in seen]) for key in ("values", "summaries"))
-    true = run.oof[target.true_columns].to_numpy()
-    losses = np.array([target.losses(true, step) for step in values])
-    groups = run.folds["group"][seen[0]["validated"]]
-    half = groups.isin(sorted(set(groups))[::2]).to_numpy()
-    steps = np.where(half, losses[:, ~half].mean(1).argmin(), losses[:, half].mean(1).argmin())
+    for seed in range(8):  # at such rates, the steps that they choose depend on the processor's rounding
+        record = add("probes.Record", folder=(folder := tmp_path / f"seen-{seed}"))
+        run = fit(record, "--validation.every=1", f"--seed_everything={seed}", *jumpy, task=task, out=f"run-{seed}")
+        seen, target = events(folder, "score"), run.target
+        values, summaries = (np.array([event[key] for event in seen]) for key in ("values", "summaries"))
+        true = run.oof[target.true_columns].to_numpy()
+        losses = np.array([target.losses(true, step) for step in values])
+        groups = run.folds["group"][seen[0]["validated"]]
+        half = groups.isin(sorted(set(groups))[::2]).to_numpy()
+        steps = np.where(half, losses[:, ~half].mean(1).argmin(), losses[:, half].mean(1).argmin())
+        if len(set(steps)) == 2:
+            break
     assert len(set(steps)) == 2
     chosen = steps, np.arange(len(true))
     np.testing.assert_allclose(run.oof[target.columns], values[chosen])
