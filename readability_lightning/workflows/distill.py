@@ -26,7 +26,7 @@ class DistillOptions(StudentOptions):
     probe: bool = False
     """The student is a probe: a linear head on the frozen backbone. It reads each text once, and is not fine-tuned."""
     int8: bool = False
-    """The teacher labels, and a probe encodes, in int8 on the CPU, in about 60% of the time."""
+    """The teacher labels, and a probe encodes, in int8 on the CPU, which is up to six times as fast."""
 
 
 def distill(
